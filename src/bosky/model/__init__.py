@@ -1,0 +1,1 @@
+"""Fitted models: their trees, their predictor and their file format."""
