@@ -1,0 +1,86 @@
+"""The two decorators that mark compiled code: `task` for entry points, `kernel` for helpers."""
+
+import functools
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba.core import types
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher, cpu_target
+
+from bosky.runtime.cache import Entry
+from bosky.runtime.records import Layout, type_of
+from bosky.runtime.terminal import is_watched
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {
+    "nopython": True,
+    "error_model": "numpy",  # Dividing by zero gives infinity, with no branch.
+    "fastmath": False,  # It would make `isnan` false and results depend on the processor.
+    "_nrt": False,  # Kernels allocate nothing, so they need no reference counts.
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
+
+
+class _Helper(CPUDispatcher):
+    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
+        # Numba would compile a helper again for each constant that it is called with.
+        return super().get_call_template(tuple(map(types.unliteral, arguments)), keywords)
+
+    def __call__(self, *arguments: Any) -> Any:
+        raise TypeError(f"Only compiled code can call the kernel {self.__name__}.")
+
+
+def kernel(function: Function) -> Function:
+    """Mark a helper, which is inlined into the compiled code that calls it."""
+    return cast(Function, _Helper(function, targetoptions={**_OPTIONS, "forceinline": True}))
+
+
+class Task:
+    """A function of (task index, worker, *records), which a `Team` runs on many threads."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self._loaded: dict[tuple[Layout, ...], tuple[int, Any]] = {}
+
+    def address(self, layouts: tuple[Layout, ...]) -> int:
+        """Where the machine code for records of these layouts starts."""
+        if layouts not in self._loaded:
+            with global_compiler_lock:
+                if layouts not in self._loaded:
+                    self._loaded[layouts] = self._load(layouts)
+        return self._loaded[layouts][0]
+
+    def _load(self, layouts: tuple[Layout, ...]) -> tuple[int, Any]:
+        signature = (types.int64, types.int64, *map(type_of, layouts))
+        codegen = cpu_target.target_context.codegen()
+        entry = Entry(self.function, (signature, codegen.magic_tuple()))
+        if stored := entry.read():
+            symbol, code = stored
+            library = codegen.unserialize_library(code)
+        else:
+            _announce_compiling()
+            dispatcher = CPUDispatcher(self.function, targetoptions=dict(_OPTIONS))
+            dispatcher.compile(signature)
+            compiled = dispatcher.overloads[signature]
+            symbol, library = compiled.fndesc.mangled_name, compiled.library
+            entry.write((symbol, library.serialize_using_object_code()))
+        return library.get_pointer_to_function(symbol), library
+
+
+def task(function: Callable[..., Any]) -> Task:
+    """Mark an entry point. It is compiled on first use, and kept on disk for later processes."""
+    return Task(function)
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    if is_watched():
+        print(
+            "bosky: compiling kernels for this processor. This takes a few seconds, once.",
+            file=sys.stderr,
+            flush=True,
+        )
