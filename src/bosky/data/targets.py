@@ -1,0 +1,153 @@
+"""Reads and checks what comes with a table: targets, labels, weights and base margins."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.data.from_numpy import read_array
+from bosky.data.levels import as_levels, distinct_values, encode
+from bosky.data.matching import check_rows
+from bosky.data.measures import measure
+from bosky.data.schema import Kind, list_some
+from bosky.data.source import is_frame, series_reader, to_array
+from bosky.data.values import CONTENTS, Array, Values
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.int32]
+
+
+def read_numbers(values: Any, name: str, n_rows: int) -> Floats:
+    """One finite number a row, in a new array."""
+    return _to_finite(_read_columns(values, name, n_rows, 1)[0], name)
+
+
+def read_weights(values: Any, name: str, n_rows: int) -> Floats | None:
+    """Weights that are not negative and not all zero. One number serves for every row."""
+    if values is None:
+        return None
+    if isinstance(values, int | float | np.number):
+        values = np.full(n_rows, values)
+    weights = read_numbers(values, name, n_rows)
+    if weights.min() < 0:
+        row = weights.argmin()
+        raise ValueError(f"{name} must not be negative, but is {weights[row]} in row {row}.")
+    if weights.max() == 0:
+        raise ValueError(f"{name} is zero in every row: some weight must be above zero.")
+    return weights
+
+
+def read_margins(values: Any, name: str, n_rows: int, n_outputs: int) -> Floats | None:
+    """Finite numbers of shape (n_rows, n_outputs), in a new C-ordered array."""
+    if values is None:
+        return None
+    columns = _read_columns(values, name, n_rows, n_outputs)
+    return np.stack([_to_finite(column, name) for column in columns], axis=1)
+
+
+def learn_labels(y: Any, n_rows: int, rows: Any = None) -> tuple[Array, Codes]:
+    """The sorted classes, and each row's position among them. Given `rows`, of those only."""
+    (values,) = _read_columns(y, "y", n_rows, 1)
+    if rows is not None:
+        rows = check_rows(rows, n_rows)
+    values = values.take(rows)
+    classes = distinct_values(values)
+    if values.kind is Kind.NUMBER and classes.dtype.kind in "fO":
+        floats = measure(classes)
+        if np.isinf(floats).any():
+            raise ValueError("y contains infinity, which cannot be a class label.")
+        if not values.declared and (floats != np.floor(floats)).any():
+            raise ValueError(
+                "Unknown label type: y is continuous. A classifier takes whole numbers, text or "
+                "categories as labels; for measurements, use a regressor."
+            )
+    return classes, _encode(values, classes, "y")
+
+
+def encode_labels(y: Any, classes: Array, name: str, n_rows: int) -> Codes:
+    """Each row's position among `classes`, matched by value."""
+    return _encode(_read_columns(y, name, n_rows, 1)[0], classes, name)
+
+
+def labels_to_json(classes: Array) -> dict[str, Any]:
+    if classes.dtype.kind in "mM":
+        values = classes.astype(np.int64).tolist()
+    elif classes.dtype.kind == "S":
+        values = [label.decode("latin-1") for label in classes.tolist()]
+    else:
+        values = (measure(classes) if classes.dtype.kind == "f" else classes).tolist()
+    return {"dtype": classes.dtype.str, "values": values}
+
+
+def labels_from_json(obj: Any) -> Array:
+    """Rebuild classes, raising ValueError for anything that `labels_to_json` would not write."""
+    try:
+        dtype, values = np.dtype(obj["dtype"]), obj["values"]
+        # A text dtype sets how much memory each label takes, whatever the label's length.
+        is_valid = dtype.kind in "biufmMUSO" and dtype.itemsize * len(values) <= 2**28
+        if is_valid and all(isinstance(value, str | int | float) for value in values):
+            cells = [value.encode("latin-1") for value in values] if dtype.kind == "S" else values
+            classes = np.array(cells, dtype=dtype)
+            if 0 < len(set(values)) == len(values) and labels_to_json(classes) == obj:
+                return classes
+    except (AttributeError, LookupError, OverflowError, SyntaxError, TypeError, ValueError):
+        pass
+    raise ValueError(f"The class labels are invalid: {obj!r:.100}")
+
+
+def _read_columns(obj: Any, name: str, n_rows: int, width: int) -> list[Values]:
+    if obj is None:
+        raise ValueError(
+            f"The estimator requires {name} to be passed, but the target {name} is None."
+        )
+    if read := series_reader(obj):
+        _check_shape((len(obj),), name, n_rows, width)
+        return [read(obj, name)]
+    if is_frame(obj):
+        _check_shape(obj.shape, name, n_rows, width)
+        series = [obj.iloc[:, i] if hasattr(obj, "iloc") else _nth(obj, i) for i in range(width)]
+        return [_read_columns(column, name, n_rows, 1)[0] for column in series]
+    array = to_array(obj, name)
+    _check_shape(array.shape, name, n_rows, width)
+    return [read_array(column, name) for column in array.reshape(n_rows, width).T]
+
+
+def _nth(frame: Any, position: int) -> Any:
+    return frame.to_series(position) if hasattr(frame, "to_series") else frame.column(position)
+
+
+def _check_shape(shape: tuple[int, ...], name: str, n_rows: int, width: int) -> None:
+    expected = (n_rows,) if width == 1 else (n_rows, width)
+    if shape not in (expected, (n_rows, width)):
+        raise ValueError(
+            f"{name} must have shape {expected}, as X has {n_rows} rows, but has shape {shape}."
+        )
+
+
+def _to_finite(values: Values, name: str) -> Floats:
+    if values.kind is not Kind.NUMBER:
+        if len(values.present()):
+            raise TypeError(f"{name} must hold numbers, but holds {CONTENTS[values.kind]}.")
+        raise ValueError(f"{name} contains NaN or a missing value in every row.")
+    numbers = values.spread(values.array.astype(np.float64))
+    is_finite = np.isfinite(numbers)
+    if not is_finite.all():
+        row = is_finite.argmin()
+        problem = "NaN or a missing value" if np.isnan(numbers[row]) else "infinity"
+        raise ValueError(f"{name} contains {problem}, first in row {row}.")
+    return numbers
+
+
+def _encode(values: Values, classes: Array, name: str) -> Codes:
+    levels = tuple(as_levels(classes))
+    codes = encode(values, levels)
+    is_unknown = np.isnan(codes)
+    if not is_unknown.any():
+        return codes.astype(np.int32)
+    if unseen := as_levels(distinct_values(values.take(np.flatnonzero(is_unknown)))):
+        raise ValueError(
+            f"{name} has labels that training did not: {list_some(unseen)}. "
+            f"The classes are {list_some(levels)}."
+        )
+    count = np.count_nonzero(is_unknown)
+    raise ValueError(f"{name} contains NaN or a missing label in {count} of its rows.")
