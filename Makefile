@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench
+
+demo: .venv/has-core
+	$(BIN)/bosky demo
+
+# Kernels check no indices, so a second pass compiles them with checks.
+test: .venv/has-test
+	$(BIN)/pytest
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -m "not process"
+
+lint: .venv/has-test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# For example: make bench DATA=path/to/tables ARGS="--threads 1 --cases 'adult'"
+bench: .venv/has-bench
+	$(BIN)/python -m benchmarks $(if $(DATA),--data "$(DATA)") $(ARGS)
+
+# Each stamp is written last, so that the next run retries a step that failed.
+.venv/has-python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+		echo "bosky needs Python 3.11 or newer, and '$(PYTHON)' is not that." \
+			"Name another: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; exit 1; }
+	$(PYTHON) -m venv --clear .venv
+	@touch $@
+
+.venv/has-%: pyproject.toml .venv/has-python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check \
+		--editable "$(if $(filter core,$*),.,.[$*])"
+	@touch $@
