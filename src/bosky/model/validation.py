@@ -1,0 +1,112 @@
+"""What must hold of a model's arrays before a kernel, which checks no bounds, may read them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from bosky.data.schema import Schema
+from bosky.model.forest import DTYPES, LEAF, Forest
+from bosky.model.links import LINKS
+
+
+def freeze(values: object, name: str, dtype: DTypeLike, ndim: int = 1) -> NDArray[Any]:
+    """A read-only copy: what has been checked must not change afterwards."""
+    array = np.asarray(values)
+    if not np.can_cast(array.dtype, dtype):
+        raise TypeError(f"{name} must hold {np.dtype(dtype)}, not {array.dtype}")
+    if array.ndim != ndim:
+        raise ValueError(f"{name} must have {ndim} dimension(s), not shape {array.shape}")
+    array = np.array(array, dtype, order="C")
+    array.flags.writeable = False
+    return array
+
+
+def freeze_forest(forest: Forest) -> Forest:
+    return Forest._make(
+        freeze(array, name, DTYPES[name], 2 if name == "value" else 1)
+        for name, array in forest._asdict().items()
+    )
+
+
+def check_outputs(base_margin: NDArray[np.float64], link: str, n_classes: int | None) -> None:
+    n_outputs = len(base_margin)
+    _require(n_outputs > 0, "base_margin must have at least one output")
+    _require(np.isfinite(base_margin).all(), "base_margin must be finite")
+    _require(link in LINKS, f"link must be one of {LINKS}, got {link!r}")
+    if n_classes is None:
+        _require(link == "identity", f"the {link} link needs classes")
+    else:
+        fits = (n_classes, n_outputs) == (2, 1) if link == "logistic" else n_classes == n_outputs
+        _require(fits, f"the {link} link cannot give {n_classes} classes from {n_outputs} outputs")
+
+
+def check_forest(forest: Forest, schema: Schema, n_outputs: int) -> None:
+    """Each check relies on those before it."""
+    _check_sizes(forest)
+    _require(1 <= forest.width <= n_outputs, f"leaves must hold from 1 to {n_outputs} values")
+    _require(_within(forest.output, 0, n_outputs - forest.width), "a tree's output is out of range")
+    _require(_within(forest.feature, LEAF, len(schema) - 1), "a node's feature is out of range")
+    _check_children(forest)
+    _check_category_sets(forest, schema)
+    _check_numbers(forest)
+
+
+def _check_sizes(forest: Forest) -> None:
+    n_trees, n_nodes = forest.n_trees, len(forest.feature)
+    lengths = {"first_node": n_trees + 1, "weight": n_trees, "first_word": n_nodes + 1}
+    lengths |= dict.fromkeys(
+        ("left", "threshold", "missing_left", "value", "cover", "gain"), n_nodes
+    )
+    for name, length in lengths.items():
+        found = len(getattr(forest, name))
+        _require(found == length, f"{name} must have {length} entries, not {found}")
+    nodes, words = forest.first_node, forest.first_word
+    _require(
+        nodes[0] == 0 and nodes[-1] == n_nodes and (nodes[1:] > nodes[:-1]).all(),
+        "first_node must rise from 0 to the number of nodes",
+    )
+    _require(
+        words[0] == 0 and words[-1] == len(forest.words) and (words[1:] >= words[:-1]).all(),
+        "first_word must run from 0 to the number of words without falling",
+    )
+
+
+def _check_children(forest: Forest) -> None:
+    """Children come later in the same tree, so walks end; and have one parent, so it is a tree."""
+    is_leaf = forest.feature == LEAF
+    _require(((forest.left == 0) >= is_leaf).all(), "a leaf has a child")
+    splits = np.flatnonzero(~is_leaf)
+    counts = np.diff(np.searchsorted(splits, forest.first_node))
+    roots, ends = forest.first_node[:-1], forest.first_node[1:]
+    left = np.repeat(roots, counts) + forest.left[splits]
+    _require((left > splits).all(), "a child does not come after its parent, as in a cycle")
+    _require((left + 1 < np.repeat(ends, counts)).all(), "a child is out of range")
+    reached = np.zeros(len(is_leaf), np.bool_)
+    reached[roots] = reached[left] = reached[left + 1] = True
+    n_reached = np.count_nonzero(reached)
+    _require(n_reached == len(roots) + 2 * len(splits), "two nodes share a child")
+    _require(n_reached == len(reached), "a node has no parent")
+
+
+def _check_category_sets(forest: Forest, schema: Schema) -> None:
+    features = forest.feature[forest.first_word[1:] > forest.first_word[:-1]]
+    _require((features != LEAF).all(), "a leaf has a category set")
+    for feature in np.flatnonzero(np.bincount(features)):
+        column = schema.columns[feature]
+        _require(column.is_category, f"column {column.name!r} has a category set but no levels")
+
+
+def _check_numbers(forest: Forest) -> None:
+    _require(not np.isnan(forest.threshold).any(), "a threshold is NaN")
+    for name in ("weight", "value", "cover", "gain"):
+        _require(np.isfinite(getattr(forest, name)).all(), f"{name} must be finite")
+
+
+def _within(values: NDArray[np.int32], low: int, high: int) -> bool:
+    return len(values) == 0 or low <= int(values.min()) <= int(values.max()) <= high
+
+
+def _require(holds: bool | np.bool_, fault: str) -> None:
+    if not holds:
+        raise ValueError(fault)
