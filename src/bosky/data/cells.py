@@ -7,6 +7,8 @@ the user's memory in place, whatever its layout and dtype.
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.core import types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from bosky.runtime.compiler import kernel
@@ -23,6 +25,7 @@ STORAGE: dict[np.dtype[Any], int] = {
     np.dtype(np.uint8): UINT8,
 }
 DENSE = -1
+_PAST_ALL_ROWS = 2**62
 
 
 class Cells(NamedTuple):
@@ -52,13 +55,12 @@ def read_column(cells: Cells, column: int, start: int, out: NDArray[np.float64])
     elif len(cells.rows):
         for i in range(count):
             out[i] = _load(address + cells.rows[start + i] * stride, storage)
-    # Constant strides let these two loops vectorise.
     elif storage == FLOAT32 and stride == 4:
         for i in range(count):
-            out[i] = read_at(address + (start + i) * 4, np.float32)
+            out[i] = _read_item(address, start + i, np.float32)
     elif storage == FLOAT64 and stride == 8:
         for i in range(count):
-            out[i] = read_at(address + (start + i) * 8, np.float64)
+            out[i] = _read_item(address, start + i, np.float64)
     else:
         for i in range(count):
             out[i] = _load(address + (start + i) * stride, storage)
@@ -69,21 +71,33 @@ def read_column(cells: Cells, column: int, start: int, out: NDArray[np.float64])
             out[i] = np.nan if out[i] == missing else out[i]
 
 
+@intrinsic
+def _read_item(typing: Any, address: Any, index: Any, dtype: Any) -> Any:
+    """Item `index` from `address`. LLVM vectorises over an index, but not over raw addresses."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        item = context.get_data_type(signature.return_type)
+        first = builder.inttoptr(arguments[0], item.as_pointer())
+        return builder.load(builder.gep(first, [arguments[1]]))
+
+    return dtype.instance_type(types.int64, types.int64, dtype), lower
+
+
 @kernel
 def _load(address: int, storage: int) -> float:
     if storage == FLOAT32:
-        return np.float64(read_at(address, np.float32))
+        return float(read_at(address, np.float32))
     if storage == FLOAT64:
-        return np.float64(read_at(address, np.float64))
+        return float(read_at(address, np.float64))
     if storage == INT64:
-        return np.float64(read_at(address, np.int64))
+        return float(read_at(address, np.int64))
     if storage == INT32:
-        return np.float64(read_at(address, np.int32))
+        return float(read_at(address, np.int32))
     if storage == INT16:
-        return np.float64(read_at(address, np.int16))
+        return float(read_at(address, np.int16))
     if storage == INT8:
-        return np.float64(read_at(address, np.int8))
-    return np.float64(read_at(address, np.uint8))
+        return float(read_at(address, np.int8))
+    return float(read_at(address, np.uint8))
 
 
 @kernel
@@ -93,10 +107,10 @@ def _read_sparse(cells: Cells, column: int, start: int, out: NDArray[np.float64]
     first = cells.first_entry[column]
     end = first + cells.n_entries[column]
     # `entry` is the first one at or after the row. It serves until a row passes it or turns back.
-    entry, previous = end, np.iinfo(np.int64).max
+    entry, next_row = end, _PAST_ALL_ROWS
     for i in range(len(out)):
         row = cells.rows[start + i] if len(cells.rows) else start + i
-        if row < previous or (entry < end and entry_rows[entry] < row):
+        if row < next_row or (entry < end and entry_rows[entry] < row):
             entry, high = first, end
             while entry < high:
                 middle = (entry + high) >> 1
@@ -108,4 +122,4 @@ def _read_sparse(cells: Cells, column: int, start: int, out: NDArray[np.float64]
         if entry < end and entry_rows[entry] == row:
             out[i] = _load(address + (entry - first) * stride, storage)
             entry += 1
-        previous = row + 1
+        next_row = row + 1

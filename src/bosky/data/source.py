@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bosky.data.from_numpy import read_array
+from bosky.data.measures import may_merge
 from bosky.data.schema import Kind, check_distinct
 from bosky.data.values import Array, Values, is_large, unsupported
 
@@ -164,10 +165,8 @@ def _read_matrix(matrix: Array) -> Source:
     if isinstance(matrix, np.ma.MaskedArray):
         if not np.ma.is_masked(matrix):
             matrix = matrix.data
-        elif matrix.dtype.kind == "f":
-            matrix = matrix.filled(np.nan)
-        elif matrix.dtype.kind in "iu" and not is_large(matrix.data):
-            matrix = matrix.astype(np.float64).filled(np.nan)
+        elif matrix.dtype.kind in "biuf" and not may_merge(matrix.data):
+            matrix = np.where(matrix.mask, np.nan, matrix.data)
     if matrix.dtype.kind in "biuf" and not isinstance(matrix, np.ma.MaskedArray):
         return Source(n_rows, n_columns, None, [Block(np.arange(n_columns), matrix)], {})
     singles = {i: read_array(matrix[:, i], f"column 'x{i}'") for i in range(n_columns)}

@@ -1,5 +1,8 @@
 """Reads and checks what comes with a table: targets, labels, weights and base margins."""
 
+import contextlib
+import math
+import re
 from typing import Any
 
 import numpy as np
@@ -15,6 +18,10 @@ from bosky.data.values import CONTENTS, Array, Values
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.int32]
+
+_LABEL_DTYPE = re.compile(r"[<>|][biufmMUSO]\d*(\[\w+\])?")
+# A text dtype sets how much memory each label takes, however short the labels in a file are.
+_MAX_LABEL_BYTES = 2**28
 
 
 def read_numbers(values: Any, name: str, n_rows: int) -> Floats:
@@ -81,17 +88,20 @@ def labels_to_json(classes: Array) -> dict[str, Any]:
 
 def labels_from_json(obj: Any) -> Array:
     """Rebuild classes, raising ValueError for anything that `labels_to_json` would not write."""
-    try:
-        dtype, values = np.dtype(obj["dtype"]), obj["values"]
-        # A text dtype sets how much memory each label takes, whatever the label's length.
-        is_valid = dtype.kind in "biufmMUSO" and dtype.itemsize * len(values) <= 2**28
-        if is_valid and all(isinstance(value, str | int | float) for value in values):
-            cells = [value.encode("latin-1") for value in values] if dtype.kind == "S" else values
-            classes = np.array(cells, dtype=dtype)
-            if 0 < len(set(values)) == len(values) and labels_to_json(classes) == obj:
+    with contextlib.suppress(AttributeError, LookupError, OverflowError, TypeError, ValueError):
+        name, values = obj["dtype"], obj["values"]
+        is_text = all(isinstance(value, str) for value in values)
+        is_valid = (
+            _LABEL_DTYPE.fullmatch(name)
+            and np.dtype(name).itemsize * len(values) <= _MAX_LABEL_BYTES
+            and (is_text or all(map(math.isfinite, values)))
+            and 0 < len(set(values)) == len(values)
+        )
+        if is_valid:
+            cells = [value.encode("latin-1") for value in values] if name[1] == "S" else values
+            classes = np.array(cells, dtype=name)
+            if labels_to_json(classes) == obj:  # The dtype has cut or rounded nothing.
                 return classes
-    except (AttributeError, LookupError, OverflowError, SyntaxError, TypeError, ValueError):
-        pass
     raise ValueError(f"The class labels are invalid: {obj!r:.100}")
 
 
@@ -105,14 +115,16 @@ def _read_columns(obj: Any, name: str, n_rows: int, width: int) -> list[Values]:
         return [read(obj, name)]
     if is_frame(obj):
         _check_shape(obj.shape, name, n_rows, width)
-        series = [obj.iloc[:, i] if hasattr(obj, "iloc") else _nth(obj, i) for i in range(width)]
+        series = [_series_at(obj, position) for position in range(width)]
         return [_read_columns(column, name, n_rows, 1)[0] for column in series]
     array = to_array(obj, name)
     _check_shape(array.shape, name, n_rows, width)
     return [read_array(column, name) for column in array.reshape(n_rows, width).T]
 
 
-def _nth(frame: Any, position: int) -> Any:
+def _series_at(frame: Any, position: int) -> Any:
+    if hasattr(frame, "iloc"):
+        return frame.iloc[:, position]
     return frame.to_series(position) if hasattr(frame, "to_series") else frame.column(position)
 
 
