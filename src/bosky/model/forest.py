@@ -63,7 +63,7 @@ class Forest(NamedTuple):
     def empty(cls) -> "Forest":
         """A forest of no trees."""
         arrays = {name: np.zeros(0, dtype) for name, dtype in DTYPES.items()}
-        return cls(**arrays)._replace(  # type: ignore[arg-type]
+        return cls(**arrays)._replace(
             first_node=np.zeros(1, np.int64),
             first_word=np.zeros(1, np.int64),
             value=np.zeros((0, 1)),

@@ -9,7 +9,8 @@ from bosky.data.cells import Cells, read_column
 from bosky.model.forest import Forest
 from bosky.model.routes import HIGHEST_KEY, Routes
 from bosky.runtime.compiler import kernel, task
-from bosky.runtime.intrinsics import reinterpret, select
+from bosky.runtime.intrinsics import reinterpret
+from bosky.runtime.vectors import select
 
 
 class Batch(NamedTuple):

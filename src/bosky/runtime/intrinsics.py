@@ -51,19 +51,6 @@ def reinterpret(typing: Any, value: Any, dtype: Any) -> Any:
 
 
 @intrinsic
-def select(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
-    """`if_true if condition else if_false`, without a branch to mispredict."""
-    result = typing.unify_types(types.unliteral(if_true), types.unliteral(if_false))
-
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        chosen = builder.select(*arguments)
-        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
-        return chosen
-
-    return result(types.boolean, result, result), lower
-
-
-@intrinsic
 def prefetch(typing: Any, array: Any, index: Any) -> Any:
     """Start loading the cache line of item `index`. Any index is safe."""
 

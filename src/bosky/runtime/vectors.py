@@ -1,0 +1,205 @@
+"""Short vectors for kernels, with the arithmetic and comparison operators of NumPy arrays.
+
+They are LLVM's own vector types, so each processor gets the widest instructions that it has. A
+number beside a vector is converted to its type and repeated. `select`, `minimum`, `maximum` and
+`rint` take plain numbers too, so that one formula can serve both.
+"""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    lower_cast,
+    models,
+    register_model,
+    type_callable,
+)
+
+from bosky.runtime.intrinsics import item_pointer
+
+LANES = 8
+
+_INT32 = ir.IntType(32)
+_ARITHMETIC = {  # The instruction for floats, and the one for signed integers.
+    operator.add: ("fadd", "add"),
+    operator.iadd: ("fadd", "add"),
+    operator.sub: ("fsub", "sub"),
+    operator.mul: ("fmul", "mul"),
+    operator.truediv: ("fdiv", None),
+    operator.and_: (None, "and_"),
+    operator.rshift: (None, "ashr"),
+}
+_COMPARISONS = {operator.gt: ">", operator.ge: ">=", operator.lt: "<"}
+
+
+class VectorType(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"vector({dtype})")
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: VectorType) -> None:
+        item = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(item, LANES))
+
+
+@lower_cast(types.Number, VectorType)
+def _repeat(context: Any, builder: Any, number: Any, vector: VectorType, value: Any) -> Any:
+    empty = context.get_value_type(vector)(ir.Undefined)
+    first = builder.insert_element(
+        empty, context.cast(builder, value, number, vector.dtype), _INT32(0)
+    )
+    return builder.shuffle_vector(first, empty, ir.VectorType(_INT32, LANES)(None))
+
+
+@intrinsic
+def load(typing: Any, array: Any, index: Any) -> Any:
+    """`array[index : index + LANES]` as a vector."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = item_pointer(context, builder, signature, arguments, LANES)
+        kind = context.get_value_type(signature.return_type)
+        return builder.load(builder.bitcast(pointer, kind.as_pointer()), align=1)
+
+    return VectorType(array.dtype)(array, index), lower
+
+
+@intrinsic
+def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    """`array[index : index + LANES] = value`."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer = item_pointer(context, builder, signature, arguments, LANES)
+        vector = context.cast(builder, arguments[2], signature.args[2], VectorType(array.dtype))
+        builder.store(vector, builder.bitcast(pointer, vector.type.as_pointer()), align=1)
+
+    return types.void(array, index, value), lower
+
+
+@intrinsic
+def repeat(typing: Any, number: Any) -> Any:
+    """A vector with the number in every lane."""
+    number = types.unliteral(number)
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _repeat(context, builder, number, signature.return_type, arguments[0])
+
+    return VectorType(number)(number), lower
+
+
+@intrinsic
+def lane_of(typing: Any, vector: Any, lane: Any) -> Any:
+    """The number in one lane."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.extract_element(*arguments)
+
+    return vector.dtype(vector, types.int64), lower
+
+
+@intrinsic
+def convert(typing: Any, vector: Any, dtype: Any) -> Any:
+    """A vector of integers as floats, or cut down to their low bits."""
+    result = VectorType(dtype.instance_type)
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        instruction = builder.sitofp if _is_float(result) else builder.trunc
+        return instruction(arguments[0], context.get_value_type(result))
+
+    return result(vector, dtype), lower
+
+
+@intrinsic
+def select(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """`if_true if condition else if_false`, without a branch to mispredict."""
+    result = _common_type(typing, if_true, if_false)
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        choices = _as_type(context, builder, result, signature.args[1:], arguments[1:])
+        chosen = builder.select(arguments[0], *choices)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return result(condition, if_true, if_false), lower
+
+
+@intrinsic
+def minimum(typing: Any, first: Any, second: Any) -> Any:
+    """The smaller, in one instruction: `second` if either is NaN."""
+    return _extreme("<", _common_type(typing, first, second), first, second)
+
+
+@intrinsic
+def maximum(typing: Any, first: Any, second: Any) -> Any:
+    """The larger, in one instruction: `second` if either is NaN."""
+    return _extreme(">", _common_type(typing, first, second), first, second)
+
+
+@intrinsic
+def rint(typing: Any, number: Any) -> Any:
+    """The nearest whole number, as a float."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(arguments[0].type, [arguments[0].type])
+        name = f"llvm.rint.f{number.bitwidth}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+    return number(number), lower
+
+
+def _extreme(symbol: str, result: Any, *operands: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        values = _as_type(context, builder, result, operands, arguments)
+        return builder.select(_compare(builder, symbol, result, values), *values)
+
+    return result(*operands), lower
+
+
+def _common_type(typing: Any, *kinds: Any) -> Any:
+    vectors = [kind for kind in kinds if isinstance(kind, VectorType)]
+    return vectors[0] if vectors else typing.unify_types(*map(types.unliteral, kinds))
+
+
+def _as_type(context: Any, builder: Any, target: Any, kinds: Any, values: Any) -> list[Any]:
+    pairs = zip(values, kinds, strict=True)
+    return [context.cast(builder, value, kind, target) for value, kind in pairs]
+
+
+def _is_float(kind: Any) -> bool:
+    return isinstance(getattr(kind, "dtype", kind), types.Float)
+
+
+def _compare(builder: Any, symbol: str, kind: Any, values: list[Any]) -> Any:
+    return (builder.fcmp_ordered if _is_float(kind) else builder.icmp_signed)(symbol, *values)
+
+
+def _define_operator(operation: Any) -> None:
+    @type_callable(operation)
+    def resolve(typing: Any) -> Any:
+        def result_type(left: Any, right: Any) -> Any:
+            if not (isinstance(left, VectorType) or isinstance(right, VectorType)):
+                return None
+            common = _common_type(typing, left, right)
+            return VectorType(types.boolean) if operation in _COMPARISONS else common
+
+        return result_type
+
+    @lower_builtin(operation, VectorType, VectorType)
+    @lower_builtin(operation, VectorType, types.Number)
+    @lower_builtin(operation, types.Number, VectorType)
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        common = _common_type(context.typing_context, *signature.args)
+        values = _as_type(context, builder, common, signature.args, arguments)
+        if operation in _COMPARISONS:
+            return _compare(builder, _COMPARISONS[operation], common, values)
+        return getattr(builder, str(_ARITHMETIC[operation][not _is_float(common)]))(*values)
+
+
+for _operation in (*_ARITHMETIC, *_COMPARISONS):
+    _define_operator(_operation)
