@@ -1,8 +1,10 @@
 """Reads one-dimensional NumPy arrays, including those of Python objects."""
 
+import contextlib
 import datetime
 import math
 import numbers
+import sys
 import uuid
 from collections.abc import Callable
 from decimal import Decimal
@@ -17,6 +19,8 @@ PLAIN_NUMBERS = frozenset({bool, int, float, np.float64})
 
 # Known by name, so that pandas need not be imported.
 _NULL_TYPES = frozenset({"NoneType", "NAType", "NaTType", "MaskedConstant"})
+# About as many days as int64 can count in microseconds. `timedelta.max` is ten times as long.
+_DAYS_IN_MICROSECONDS = 10**8
 
 
 def read_array(array: Array, subject: str) -> Values:
@@ -46,12 +50,13 @@ def read_objects(cells: list[Any], subject: str) -> Values:
     """Python code runs once for each distinct object at most, and never for plain numbers."""
     types = set(map(type, cells))
     if types <= PLAIN_NUMBERS:
-        return Values(Kind.NUMBER, _number_array(cells))
+        return Values(Kind.NUMBER, _number_array(cells, subject))
     kinds = {_kind_of(cls, subject) for cls in types if cls.__name__ not in _NULL_TYPES}
     if kinds == {Kind.NUMBER} and types <= PLAIN_NUMBERS | {type(None)} and float in types:
-        floats = np.array(cells, dtype=np.float64)
-        if not is_large(floats):
-            return Values(Kind.NUMBER, floats)
+        with contextlib.suppress(OverflowError):  # `_number_array` will name the column.
+            floats = np.array(cells, dtype=np.float64)
+            if not is_large(floats):
+                return Values(Kind.NUMBER, floats)
     if type(np.ma.masked) in types:  # The one null that cannot be hashed.
         cells = [None if cell is np.ma.masked else cell for cell in cells]
     distinct, codes = _factorize(cells)
@@ -72,9 +77,11 @@ def read_distinct(objects: list[Any], subject: str) -> Values:
     convert = _CONVERTERS[kind]
     converted = [convert(x) for x in present]
     if kind is Kind.NUMBER:
-        array = _number_array(converted)
+        array = _number_array(converted, subject)
+    elif kind is Kind.CATEGORY:
+        array = np.array(converted, dtype=object)
     else:
-        array = np.array(converted, dtype=object if kind is Kind.CATEGORY else None)
+        array = _temporal_array(converted, subject)
     return Values(kind, array, np.where(absent, -1, np.cumsum(~absent) - 1))
 
 
@@ -99,13 +106,28 @@ def _kind_of(cls: type, subject: str) -> Kind:
     raise unsupported(subject, cls.__name__)
 
 
-def _number_array(cells: list[Any]) -> Array:
+def _number_array(cells: list[Any], subject: str) -> Array:
     array = np.array(cells)
+    if array.dtype.kind == "O" and any(sys.float_info.max < abs(x) < math.inf for x in cells):
+        raise ValueError(f"Cannot read {subject}: it has an integer too large for float64.")
     # NumPy rounds integers to floats when no one integer type holds all the cells.
     is_rounded = array.dtype.kind == "f" and is_large(array)
     if is_rounded and int in set(map(type, cells)):
         return np.array(cells, dtype=object)
     return array
+
+
+def _temporal_array(cells: list[Any], subject: str) -> Array:
+    # NumPy takes the finest unit among the cells. One beyond its range may raise or wrap around.
+    with contextlib.suppress(OverflowError):
+        array = np.array(cells)
+        seconds = f"{array.dtype.kind}8[s]"
+        if (array.astype(seconds) == np.array(cells, dtype=seconds)).all():
+            return array
+    raise ValueError(
+        f"Cannot read {subject}: some values are outside the range of the unit that others need. "
+        "Round it to a coarser unit."
+    )
 
 
 def _to_number(x: Any) -> Any:
@@ -134,7 +156,11 @@ def _to_datetime(x: Any) -> Any:
 
 
 def _to_duration(x: Any) -> Any:
-    return x.to_timedelta64() if hasattr(x, "to_timedelta64") else np.timedelta64(x)
+    if hasattr(x, "to_timedelta64"):
+        return x.to_timedelta64()
+    if isinstance(x, datetime.timedelta) and abs(x.days) > _DAYS_IN_MICROSECONDS:
+        return np.timedelta64(x.days * 86_400 + x.seconds, "s")
+    return np.timedelta64(x)
 
 
 def _to_time(x: datetime.time) -> Any:

@@ -1,6 +1,7 @@
 """What a model remembers of its training table, and the JSON form of that."""
 
 import math
+import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -87,11 +88,17 @@ class Schema:
                 missing = _value_from_json(missing)
             case _:
                 raise ValueError("The schema must have 'columns', 'named' and 'missing'.")
-        if isinstance(missing, str):
+        if isinstance(missing, str | bool):
             raise ValueError("The schema's 'missing' must be a number.")
-        schema = cls(tuple(map(_column_from_json, columns)), named, missing)
+        schema = cls(tuple(map(_column_from_json, columns)), named, check_marker(missing))
         check_distinct(schema.names, "The schema")
         return schema
+
+
+def check_marker(missing: float) -> float:
+    if sys.float_info.max < abs(missing) < math.inf:
+        raise ValueError("missing is an integer too large for float64.")
+    return missing
 
 
 def check_distinct(names: Sequence[str], owner: str) -> None:

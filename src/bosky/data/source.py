@@ -96,6 +96,8 @@ def to_array(obj: Any, subject: str) -> Array:
             raise TypeError(f"{subject} must be an array or a frame, not {type(obj).__name__}.")
         return array
     try:
+        if np.ma.MaskedArray in set(map(type, obj)):
+            return np.ma.MaskedArray(obj)
         array = np.asarray(obj)
     except ValueError:
         raise ValueError(f"The rows of {subject} must all have the same length.") from None
@@ -148,6 +150,12 @@ def _read_sparse(matrix: Any) -> Source:
     _check_shape(matrix.shape)
     if matrix.dtype.kind not in "biuf":
         raise unsupported("X", matrix.dtype)
+    if matrix.format in ("csr", "csc"):
+        # SciPy checks indices only on request, and converting bad ones corrupts memory.
+        try:
+            type(matrix)(matrix).check_format(full_check=True)
+        except ValueError as error:
+            raise ValueError(f"X is not a valid sparse matrix: {error}.") from None
     # A new object over the same memory: SciPy works out afresh whether it is canonical.
     matrix = csc_array(matrix.tocsc())
     if not matrix.has_canonical_format:

@@ -13,7 +13,7 @@ from bosky.data.columns import convert_column, learn_column
 from bosky.data.layout import Layout
 from bosky.data.matching import check_rows, find_categorical, match_columns
 from bosky.data.measures import may_merge
-from bosky.data.schema import Column, Kind, Schema
+from bosky.data.schema import Column, Kind, Schema, check_marker
 from bosky.data.source import Block, Source, read_source
 from bosky.data.values import EXACT_INTEGERS, Array, Values
 
@@ -97,7 +97,7 @@ def _check_missing(missing: Any) -> float:
     if not isinstance(missing, numbers.Real) or isinstance(missing, bool):
         raise TypeError(f"missing must be a number, not {missing!r}.")
     if isinstance(missing, numbers.Integral) and abs(int(missing)) > EXACT_INTEGERS:
-        return int(missing)
+        return check_marker(int(missing))
     return float(missing)
 
 
