@@ -103,7 +103,7 @@ def test_new_missing_values_give_one_warning_that_names_the_columns(method):
         classes=[0, 1],
     )
     rows = np.zeros((5000, 5))
-    rows[:, 1:3] = np.nan
+    rows[::2, 1] = rows[:, 2] = np.nan
     getattr(model, method)(rows, n_jobs=2)
     rows[0, 0], rows[-1, 4] = np.nan, 12345
     with pytest.warns(UserWarning, match="in training: 'x0', 'x4'\\.") as caught:

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.data.schema import Schema, list_some
-from bosky.data.table import read_table
+from bosky.data.table import Table, read_table
 from bosky.data.targets import read_margins
 from bosky.model.atomic import write_atomically
 from bosky.model.forest import LEAF, Forest
+from bosky.model.gaps import estimate_presence, find_emptied
 from bosky.model.links import logistic, softmax
 from bosky.model.predictor import Predictor
 from bosky.model.sections import encode_parts
@@ -111,8 +112,9 @@ class Model:
 
     def apply(self, X: Any, *, n_jobs: int | None = None) -> NDArray[np.int32]:
         """The leaf that each row reaches, as a node number within its tree: (rows, trees)."""
-        leaves, has_missing = self._predictor.find_leaves(read_table(X, self.schema), n_jobs)
-        self._warn_of_new_missing(has_missing, stacklevel=3)
+        table = read_table(X, self.schema)
+        leaves, has_missing = self._predictor.find_leaves(table, n_jobs)
+        self._warn_of_gaps(table, has_missing, stacklevel=3)
         return leaves
 
     def importance(self, kind: str = "gain") -> dict[str, float]:
@@ -146,25 +148,38 @@ class Model:
         # Made on first use, so that a fit does not pay for it. Threads that race make equal ones.
         return Predictor(self.forest, self.schema)
 
+    @cached_property
+    def _presence(self) -> NDArray[np.float64]:
+        return estimate_presence(self.forest, len(self.schema))
+
     def _margins(self, X: Any, base_margin: Any, n_jobs: int | None) -> NDArray[np.float64]:
         table = read_table(X, self.schema)
         given = read_margins(base_margin, "base_margin", table.n_rows, self.n_outputs)
         margins = np.empty((table.n_rows, self.n_outputs))
         margins[:] = self.base_margin if given is None else given
         has_missing = self._predictor.add_trees(table, margins, n_jobs)
-        self._warn_of_new_missing(has_missing, stacklevel=4)
+        self._warn_of_gaps(table, has_missing, stacklevel=4)
         return margins
 
-    def _warn_of_new_missing(self, has_missing: NDArray[np.bool_], stacklevel: int) -> None:
-        columns = np.flatnonzero(has_missing & self.complete_columns)
-        if len(columns) == 0:
+    def _warn_of_gaps(self, table: Table, has_missing: NDArray[np.bool_], stacklevel: int) -> None:
+        if not has_missing.any():
             return
-        names = list_some([self.schema.names[column] for column in columns])
-        warnings.warn(
-            f"X has missing values or unseen levels in columns that had none in training: {names}. "
-            "Those rows follow each split's default branch.",
-            stacklevel=stacklevel,
-        )
+        new = np.flatnonzero(has_missing & self.complete_columns).tolist()
+        emptied = find_emptied(table, has_missing & ~self.complete_columns, self._presence)
+        findings = {
+            "missing values or unseen levels in columns that had none in training": new,
+            "nothing but missing values or unseen levels in columns": emptied,
+        }
+        problems = [
+            f"{what}: {list_some([self.schema.names[column] for column in columns])}"
+            for what, columns in findings.items()
+            if columns
+        ]
+        if problems:
+            warnings.warn(
+                f"X has {'; and '.join(problems)}. Those rows follow each split's default branch.",
+                stacklevel=stacklevel,
+            )
 
 
 def _drop_single_output(margins: NDArray[np.float64]) -> NDArray[np.float64]:
