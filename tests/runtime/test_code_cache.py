@@ -47,7 +47,7 @@ class Project:
     def forget(self):
         for name in SOURCES:
             sys.modules.pop(name, None)
-        cache._digest_sources.cache_clear()
+        cache.digest_sources.cache_clear()
 
     def load(self):
         """The task as a new process would find it."""

@@ -71,9 +71,12 @@ def learn_labels(y: Any, n_rows: int, rows: Any = None) -> tuple[Array, Codes]:
     return classes, _encode(values, classes, "y")
 
 
-def encode_labels(y: Any, classes: Array, name: str, n_rows: int) -> Codes:
-    """Each row's position among `classes`, matched by value."""
-    return _encode(_read_columns(y, name, n_rows, 1)[0], classes, name)
+def encode_labels(y: Any, classes: Array, name: str, n_rows: int, rows: Any = None) -> Codes:
+    """Each row's position among `classes`, matched by value. Given `rows`, the others get 0."""
+    (values,) = _read_columns(y, name, n_rows, 1)
+    codes = np.zeros(n_rows, np.int32)
+    codes[slice(None) if rows is None else rows] = _encode(values.take(rows), classes, name)
+    return codes
 
 
 def labels_to_json(classes: Array) -> dict[str, Any]:

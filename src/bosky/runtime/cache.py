@@ -29,7 +29,7 @@ class Entry:
 
     def __init__(self, function: Callable[..., Any], variant: object) -> None:
         settings = numba.__version__, numba.config.BOUNDSCHECK, sys.version_info[:2]
-        source = _digest_sources(function.__module__)
+        source = digest_sources(function.__module__)
         key = hashlib.sha256(repr((source, settings, variant)).encode()).hexdigest()
         self._function = function
         self._name = f"{function.__module__}.{function.__name__}-{key[:24]}.code"
@@ -58,8 +58,8 @@ class Entry:
 
 
 @functools.cache
-def _digest_sources(module: str) -> bytes:
+def digest_sources(module: str) -> bytes:
     """A digest of a module's source and, in turn, of every module of ours that it imports."""
     source = Path(cast(str, sys.modules[module].__file__)).read_bytes()
     imported = (name.decode() for name in _IMPORT.findall(source))
-    return hashlib.sha256(source + b"".join(map(_digest_sources, imported))).digest()
+    return hashlib.sha256(source + b"".join(map(digest_sources, imported))).digest()

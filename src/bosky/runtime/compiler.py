@@ -1,6 +1,7 @@
 """The two decorators that mark compiled code: `task` for entry points, `kernel` for helpers."""
 
 import functools
+import os
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -9,7 +10,7 @@ from numba.core import types
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
 
-from bosky.runtime.cache import Entry
+from bosky.runtime.cache import Entry, digest_sources
 from bosky.runtime.records import Layout, type_of
 from bosky.runtime.terminal import is_watched
 
@@ -23,6 +24,14 @@ _OPTIONS = {
     "no_cpython_wrapper": True,
     "no_cfunc_wrapper": True,
 }
+
+
+if hasattr(os, "register_at_fork"):  # A child must not inherit the lock from a compiling thread.
+    os.register_at_fork(
+        before=global_compiler_lock.acquire,
+        after_in_parent=global_compiler_lock.release,
+        after_in_child=global_compiler_lock.release,
+    )
 
 
 class _Helper(CPUDispatcher):
@@ -44,6 +53,7 @@ class Task:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
+        digest_sources(function.__module__)  # Now, while the files still hold what was imported.
         self._loaded: dict[tuple[Layout, ...], tuple[int, Any]] = {}
 
     def address(self, layouts: tuple[Layout, ...]) -> int:

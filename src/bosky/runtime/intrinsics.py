@@ -131,3 +131,27 @@ def call_task(typing: Any, job: Any, index: Any, worker: Any) -> Any:
         return builder.call(builder.inttoptr(code, kind.as_pointer()), values)
 
     return types.int32(types.int64, types.int64, types.int64), lower
+
+
+@intrinsic(prefer_literal=True)
+def copy_bytes(typing: Any, target: Any, to: Any, source: Any, start: Any, count: Any) -> Any:
+    """`target[to : to + count] = source[start : start + count]`, for a constant `count`."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        kind = ir.VectorType(ir.IntType(8), count.literal_value).as_pointer()
+        into, out_of = (
+            item_pointer(
+                context,
+                builder,
+                signature.replace(args=signature.args[i:]),
+                arguments[i:],
+                count.literal_value,
+            )
+            for i in (0, 2)
+        )
+        value = builder.load(builder.bitcast(out_of, kind), align=1)
+        builder.store(value, builder.bitcast(into, kind), align=1)
+
+    return types.void(target, to, source, start, count), lower

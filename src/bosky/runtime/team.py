@@ -5,7 +5,9 @@ import numbers
 import os
 import threading
 import time
-from typing import Self
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from bosky.runtime.intrinsics import MAX_RECORDS
 from bosky.runtime.records import Record, address_of, pack
 
 MAX_THREADS = 1024
+_ITEMS_PER_THREAD = 2**17  # Fewer do not repay starting a thread.
 
 # Numba's calling convention: where to put the result and the exception, then the arguments.
 _ARGUMENTS = (ctypes.c_void_p,) * (4 + MAX_RECORDS)
@@ -105,6 +108,15 @@ class Team:
     def bind(self, task: Task, *records: Record) -> Job:
         return Job(self, Call(task, *records))
 
+    def map(self, function: Callable[[Any], object], arrays: np.ndarray) -> None:
+        """Call a NumPy function that releases the GIL on slices that together make up `arrays`."""
+        n_threads = min(self.size, len(arrays), arrays.size // _ITEMS_PER_THREAD)
+        if n_threads <= 1:
+            function(arrays)
+            return
+        with ThreadPoolExecutor(n_threads) as pool:
+            list(pool.map(function, np.array_split(arrays, n_threads)))
+
     def run(self, call: Call, n_tasks: int) -> None:
         if n_tasks > 1 and self.size > 1 and not self._awake.is_set():
             self._wake_helpers()
@@ -113,6 +125,8 @@ class Team:
         while status != DONE:
             if status == WAITING:
                 time.sleep(0)  # The helper that holds the last task may need this core.
+            elif self._helpers and not self._awake.is_set():
+                self._awake.set()  # One may have dozed off just before the job was posted.
             status = self._lead()
         self._running = None
         if self._board.state[FAILED]:
@@ -129,8 +143,9 @@ class Team:
     def _help(self, wait: Call, worker: int) -> None:
         while wait(0, worker) == WAITING:
             self._awake.clear()
-            if not self._board.state[CLOSED]:
-                self._awake.wait()
+            if self._board.state[CLOSED]:
+                self._awake.set()  # The signal that was just cleared may have been for all.
+            self._awake.wait()
 
 
 def _failure(call: Call) -> IndexError:

@@ -1,8 +1,8 @@
 """Short vectors for kernels, with the arithmetic and comparison operators of NumPy arrays.
 
 They are LLVM's own vector types, so each processor gets the widest instructions that it has. A
-number beside a vector is converted to its type and repeated. `select`, `minimum`, `maximum` and
-`rint` take plain numbers too, so that one formula can serve both.
+number beside a vector is converted to its type and repeated. `select`, `minimum` and `maximum`
+take plain numbers too, so that one formula can serve both.
 """
 
 import operator
@@ -105,11 +105,12 @@ def lane_of(typing: Any, vector: Any, lane: Any) -> Any:
 
 @intrinsic
 def convert(typing: Any, vector: Any, dtype: Any) -> Any:
-    """A vector of integers as floats, or cut down to their low bits."""
+    """A vector of integers as floats, or any vector in a narrower type of its own kind."""
     result = VectorType(dtype.instance_type)
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         instruction = builder.sitofp if _is_float(result) else builder.trunc
+        instruction = builder.fptrunc if _is_float(vector) else instruction
         return instruction(arguments[0], context.get_value_type(result))
 
     return result(vector, dtype), lower

@@ -1,0 +1,77 @@
+"""Bundles: several features in one byte, so that one histogram update serves them all.
+
+A bundle numbers the combinations of bins that occur. One-hot and other few-valued columns have far
+fewer of those than their product, and nothing is lost.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.binning.features import MAX_BINS
+from bosky.binning.matrix import BinnedMatrix
+from bosky.runtime.compiler import task
+from bosky.runtime.team import Call
+
+
+class Bundle(NamedTuple):
+    features: list[int]
+    codes: NDArray[np.uint8]  # Per training row.
+    bins: NDArray[np.uint8]  # (codes, features)
+
+
+class Draft(NamedTuple):
+    max_codes: int
+    bins: NDArray[np.uint8]
+    # Two versions: an attempt to add a feature reads one and writes the other.
+    codes: NDArray[np.uint8]  # (2, training rows)
+    example_row: NDArray[np.int64]  # (2, codes)
+    code_of_pair: NDArray[np.int16]  # At old code * MAX_BINS + bin; -1 if not seen.
+
+
+def find_bundles(matrix: BinnedMatrix, max_codes: int) -> list[Bundle]:
+    """Fill one bundle after another with the features that have few bins, in their order."""
+    n_bins = matrix.features.n_bins
+    candidates = np.flatnonzero(2 * (n_bins - 1) <= max_codes)
+    candidates = candidates[np.argsort(n_bins[candidates], kind="stable")].tolist()
+    if len(candidates) < 2:
+        return []
+    draft = Draft(
+        max_codes=max_codes,
+        bins=matrix.bins,
+        codes=np.empty((2, matrix.n_training_rows), np.uint8),
+        example_row=np.empty((2, MAX_BINS), np.int64),
+        code_of_pair=np.full(MAX_BINS * MAX_BINS, -1, np.int16),
+    )
+    add_feature = Call(_add_feature, draft, is_long=True)
+    bundles, position = [], 0
+    while position < len(candidates):
+        first, version, n_codes = position, 0, 0
+        draft.codes[version] = 0
+        while position < len(candidates) and (count := add_feature(candidates[position], version)):
+            position, version, n_codes = position + 1, 1 - version, count
+        if len(features := candidates[first:position]) > 1:
+            bins = matrix.bins[features, draft.example_row[version, :n_codes, np.newaxis]]
+            bundles.append(Bundle(features, draft.codes[version].copy(), bins))
+    return bundles
+
+
+@task
+def _add_feature(feature: int, version: int, draft: Draft) -> int:
+    """Write the other version, and return its number of codes, or 0 if there are too many."""
+    old, new, bins = draft.codes[version], draft.codes[1 - version], draft.bins[feature]
+    example_row, code_of_pair = draft.example_row[1 - version], draft.code_of_pair
+    n_codes, fits = 0, True
+    for row in range(len(old)):
+        pair = old[row] * MAX_BINS + bins[row]
+        if code_of_pair[pair] < 0:
+            if n_codes == draft.max_codes:
+                fits = False
+                break
+            code_of_pair[pair], example_row[n_codes] = n_codes, row
+            n_codes += 1
+        new[row] = code_of_pair[pair]
+    for code in range(n_codes):
+        code_of_pair[old[example_row[code]] * MAX_BINS + bins[example_row[code]]] = -1
+    return n_codes if fits else 0

@@ -1,0 +1,1 @@
+"""Combines trees into models: the boosting loop, and when to end it."""

@@ -1,0 +1,103 @@
+"""From a booster's parameters, as the user gave them, to checked settings."""
+
+import math
+from typing import Any
+
+from bosky.ensembles.callbacks import print_every
+from bosky.ensembles.schedule import Schedule
+from bosky.ensembles.settings import Settings
+from bosky.estimators.checks import check_choice, check_integer, check_number, check_seed
+from bosky.objectives.logistic import Logistic
+from bosky.objectives.metrics import find_metric
+from bosky.objectives.objective import Objective
+from bosky.objectives.softmax import Softmax
+from bosky.objectives.squared_error import SquaredError
+
+MAX_BIN = 2**14
+
+
+def read_settings(given: Any) -> Settings:
+    def number(name: str, *limits: float, above: bool = False) -> float:
+        return check_number(name, getattr(given, name), *limits, above=above)
+
+    def optional_number(name: str, *limits: float) -> float | None:
+        return None if getattr(given, name) is None else number(name, *limits)
+
+    check_choice("tree_method", given.tree_method, ["auto", "hist"])
+    return Settings(
+        learning_rate=number("learning_rate", above=True),
+        max_depth=None if given.max_depth is None else check_integer("max_depth", given.max_depth),
+        max_leaves=check_integer("max_leaves", 0 if given.max_leaves is None else given.max_leaves),
+        grow_policy=check_choice("grow_policy", given.grow_policy, ["depthwise", "lossguide"]),
+        min_child_weight=optional_number("min_child_weight"),
+        gamma=number("gamma"),
+        reg_lambda=optional_number("reg_lambda"),
+        reg_alpha=number("reg_alpha"),
+        max_delta_step=number("max_delta_step"),
+        subsample=number("subsample", 0, 1, above=True),
+        colsample_bytree=number("colsample_bytree", 0, 1, above=True),
+        colsample_bylevel=number("colsample_bylevel", 0, 1, above=True),
+        colsample_bynode=number("colsample_bynode", 0, 1, above=True),
+        max_bin=check_integer("max_bin", given.max_bin, 2, MAX_BIN),
+        pruning=check_choice("pruning", given.pruning, ["post", "pre"]),
+        unseen_missing=check_choice("unseen_missing", given.unseen_missing, ["heavier", "right"]),
+        base_score=optional_number("base_score", -math.inf),
+        scale_pos_weight=number("scale_pos_weight", above=True),
+        seed=check_seed(given.random_state),
+    )
+
+
+def read_objective(given: Any, n_classes: int | None) -> Objective:
+    """The objective for a regressor, or for a classifier of so many classes."""
+    name = given.objective
+    objective: Objective
+    if n_classes is None:
+        if name is not None:
+            check_choice("objective", name, [SquaredError.name, "reg:linear"])
+        objective = SquaredError()
+    else:
+        if name is not None:
+            check_choice("objective", name, [Logistic.name, Softmax.name, "multi:softmax"])
+        if name == Logistic.name and n_classes > 2:
+            raise ValueError(f"objective {name!r} is for two classes, but y has {n_classes}.")
+        is_binary = n_classes == 2 and name in (None, Logistic.name)
+        objective = Logistic() if is_binary else Softmax(n_classes)
+    if given.scale_pos_weight != 1 and n_classes not in (1, 2):
+        raise ValueError("scale_pos_weight is for two classes. Pass sample_weight to fit instead.")
+    return objective
+
+
+def read_schedule(given: Any, objective: Objective) -> Schedule:
+    if isinstance(given.n_estimators, str):
+        check_choice("n_estimators, if not an integer,", given.n_estimators, ["auto"])
+        n_rounds = None
+    else:
+        n_rounds = check_integer("n_estimators", given.n_estimators)
+    patience = given.early_stopping_rounds
+    if patience is not None:
+        patience = check_integer("early_stopping_rounds", patience, 1)
+
+    wanted = _as_list(given.eval_metric) or [objective.metric]
+    metrics = [find_metric(metric, objective.link) for metric in wanted]
+    if len({metric.name for metric in metrics}) < len(metrics):
+        raise ValueError("eval_metric has two metrics of the same name.")
+
+    callbacks = _as_list(given.callbacks)
+    if not all(map(callable, callbacks)):
+        raise TypeError(f"callbacks must be functions of a bosky.Round, not {given.callbacks!r}.")
+    verbose = given.verbose
+    if verbose not in (None, False):
+        callbacks.insert(
+            0, print_every(1 if verbose is True else check_integer("verbose", verbose))
+        )
+    return Schedule(
+        n_rounds=n_rounds,
+        patience=patience,
+        metrics=metrics,
+        callbacks=callbacks,
+        shows_progress=verbose is None,
+    )
+
+
+def _as_list(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]

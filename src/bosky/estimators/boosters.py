@@ -1,0 +1,209 @@
+"""`BoskyClassifier` and `BoskyRegressor`: second-order gradient boosting."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, RegressorMixin
+
+from bosky.ensembles.boosting import boost
+from bosky.ensembles.callbacks import Callback
+from bosky.ensembles.sample import Sample
+from bosky.estimators.base import TreeEstimator
+from bosky.estimators.booster_parameters import read_objective, read_schedule, read_settings
+from bosky.estimators.inputs import read_training, read_validation
+from bosky.model.model import Model
+from bosky.runtime.team import count_threads
+
+MetricChoice = str | Callable[..., float]
+
+_PARAMETERS = """
+
+    Parameters:
+        n_estimators: The number of rounds, or "auto" to choose it by validation.
+        learning_rate: The factor on every leaf value.
+        max_depth: 0 for no limit. None means 6, or no limit if `max_leaves` is set.
+        max_leaves: 0 for no limit.
+        grow_policy: Which splits get the `max_leaves`: the shallowest ("depthwise") or those that
+            gain most ("lossguide").
+        min_child_weight: The least sum of hessians in a leaf. None means the mean sample weight,
+            and less under 100 rows.
+        gamma: The least gain of a split, where gain is twice the loss that it saves.
+        reg_lambda: The L2 penalty on leaf values. None means the mean sample weight.
+        reg_alpha: The L1 penalty on leaf values.
+        max_delta_step: The largest leaf value, before the learning rate. 0 for no limit.
+        subsample: The chance that a tree learns from a row.
+        colsample_bytree: The share of the columns that a tree may use.
+        colsample_bylevel: The share of the tree's columns that a level may use.
+        colsample_bynode: The share of the level's columns that a node may use.
+        max_bin: The most bins for a numeric column.
+        tree_method: "auto" or "hist", which are the same.
+        pruning: "post" grows a tree fully and then takes back the splits that gain less than
+            `gamma`; "pre" stops at the first of them.
+        unseen_missing: Where a missing value goes at a split that saw none in training: to the
+            "heavier" child, or "right".
+        missing: A number that marks a missing cell, as NaN always does.
+        categorical_features: "auto", or names or positions of more columns to treat as categories.
+        objective: The loss, by XGBoost's name. None chooses it from the target.
+        base_score: The prediction before any tree. None means the best constant.
+        scale_pos_weight: A factor on the weights of the second of two classes.
+        eval_metric: A name, a function of (targets, predictions), or a list of those. The last
+            decides when to stop.
+        early_stopping_rounds: Stop after this many rounds without a better validation score, and
+            keep the rounds up to the best.
+        callbacks: Functions that take a `bosky.Round` after each round, and return True to stop.
+        n_jobs: The most threads to use; None for all. It never changes the model.
+        random_state: The seed for sampling and for validation folds. None means 0.
+        verbose: None shows a progress bar on long fits in a terminal or notebook; 0 shows nothing;
+            a number prints the scores every so many rounds.
+
+    Attributes:
+        model_: The fitted `bosky.Model`.
+        n_estimators_: The rounds in it.
+        evals_result_: The scores on `eval_set`, by set, metric and round.
+        best_score_: The best validation score, if validation chose the rounds, or else None.
+    """
+
+
+class _Booster(TreeEstimator):
+    def __init__(
+        self,
+        n_estimators: int | Literal["auto"] = "auto",
+        *,
+        learning_rate: float = 0.1,
+        max_depth: int | None = None,
+        max_leaves: int = 0,
+        grow_policy: Literal["depthwise", "lossguide"] = "depthwise",
+        min_child_weight: float | None = None,
+        gamma: float = 0.0,
+        reg_lambda: float | None = None,
+        reg_alpha: float = 0.0,
+        max_delta_step: float = 0.0,
+        subsample: float = 1.0,
+        colsample_bytree: float = 1.0,
+        colsample_bylevel: float = 1.0,
+        colsample_bynode: float = 1.0,
+        max_bin: int = 256,
+        tree_method: Literal["auto", "hist"] = "auto",
+        pruning: Literal["post", "pre"] = "post",
+        unseen_missing: Literal["heavier", "right"] = "heavier",
+        missing: float = math.nan,
+        categorical_features: Literal["auto"] | Sequence[str | int] = "auto",
+        objective: str | None = None,
+        base_score: float | None = None,
+        scale_pos_weight: float = 1.0,
+        eval_metric: MetricChoice | Sequence[MetricChoice] | None = None,
+        early_stopping_rounds: int | None = None,
+        callbacks: Sequence[Callback] | None = None,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | np.random.Generator | None = None,
+        verbose: int | None = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.max_depth = max_depth
+        self.max_leaves = max_leaves
+        self.grow_policy = grow_policy
+        self.min_child_weight = min_child_weight
+        self.gamma = gamma
+        self.reg_lambda = reg_lambda
+        self.reg_alpha = reg_alpha
+        self.max_delta_step = max_delta_step
+        self.subsample = subsample
+        self.colsample_bytree = colsample_bytree
+        self.colsample_bylevel = colsample_bylevel
+        self.colsample_bynode = colsample_bynode
+        self.max_bin = max_bin
+        self.tree_method = tree_method
+        self.pruning = pruning
+        self.unseen_missing = unseen_missing
+        self.missing = missing
+        self.categorical_features = categorical_features
+        self.objective = objective
+        self.base_score = base_score
+        self.scale_pos_weight = scale_pos_weight
+        self.eval_metric = eval_metric
+        self.early_stopping_rounds = early_stopping_rounds
+        self.callbacks = callbacks
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        base_margin: Any = None,
+        eval_set: Any = None,
+        sample_weight_eval_set: Any = None,
+        base_margin_eval_set: Any = None,
+    ) -> Self:
+        """Learn from a table. If that fails or is interrupted, an earlier model is kept.
+
+        Args:
+            sample_weight: One for each row. A row of weight 0 is as good as absent.
+            base_margin: Each row's margin before any tree, in place of `base_score`.
+            eval_set: Pairs (X, y) to score after each round. The last decides when to stop.
+            sample_weight_eval_set: The weights of each pair's rows.
+            base_margin_eval_set: The base margins of each pair's rows.
+        """
+        settings, n_threads = read_settings(self), count_threads(self.n_jobs)
+        given = read_training(
+            X,
+            y,
+            sample_weight,
+            has_classes=isinstance(self, ClassifierMixin),
+            missing=self.missing,
+            categorical_features=self.categorical_features,
+        )
+        classes = given.classes
+        objective = read_objective(self, None if classes is None else len(classes))
+        schedule = read_schedule(self, objective)
+        n_outputs = objective.n_outputs
+        training = given.with_margins(base_margin, n_outputs)
+        validation = read_validation(
+            eval_set, sample_weight_eval_set, base_margin_eval_set, training, classes, n_outputs
+        )
+        model, history, best_score = boost(
+            objective, settings, schedule, training, validation, classes, n_threads
+        )
+        self._warn_if_nothing_was_split(model, training)
+        self._keep(
+            model, n_estimators_=model.n_rounds, evals_result_=history, best_score_=best_score
+        )
+        return self
+
+    def predict(self, X: Any, *, base_margin: Any = None) -> NDArray[Any]:
+        """A number for each row, or the label of its likeliest class."""
+        return self._model.predict(X, base_margin=base_margin, n_jobs=self.n_jobs)
+
+    def predict_margin(self, X: Any, *, base_margin: Any = None) -> NDArray[np.float64]:
+        """Raw scores, before the link: (rows,) for one output, or else (rows, outputs)."""
+        return self._model.predict_margin(X, base_margin=base_margin, n_jobs=self.n_jobs)
+
+    def _warn_if_nothing_was_split(self, model: Model, training: Sample) -> None:
+        penalties = ["min_child_weight", "gamma", "reg_alpha", "reg_lambda"]
+        given = [f"{name}={value}" for name in penalties if (value := getattr(self, name))]
+        if given and 0 < model.n_trees == len(model.forest.feature) and np.ptp(training.targets):
+            warnings.warn(
+                f"No tree has a split, so the model is a constant. Check {', '.join(given)}: "
+                f"penalties are absolute, and the mean sample weight is {training.mean_weight:.3g}.",
+                stacklevel=3,
+            )
+
+
+class BoskyClassifier(ClassifierMixin, _Booster):
+    __doc__ = "Gradient-boosted trees for two or more classes." + _PARAMETERS
+
+    def predict_proba(self, X: Any, *, base_margin: Any = None) -> NDArray[np.float64]:
+        """Probabilities of shape (rows, classes), in the order of `classes_`."""
+        return self._model.predict_proba(X, base_margin=base_margin, n_jobs=self.n_jobs)
+
+
+class BoskyRegressor(RegressorMixin, _Booster):
+    __doc__ = "Gradient-boosted trees for a numeric target." + _PARAMETERS

@@ -1,0 +1,45 @@
+"""Checks of single parameters. Each returns the value as a plain Python one."""
+
+import math
+import numbers
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+
+def check_number(
+    name: str, value: Any, low: float = 0, high: float = math.inf, *, above: bool = False
+) -> float:
+    """A finite number from `low`, or `above` it, up to `high`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}.")
+    number = float(value)
+    if not (math.isfinite(number) and low <= number <= high) or (above and number == low):
+        limits = ["finite" if high == math.inf else f"at most {high}"]
+        if low > -math.inf:
+            limits.insert(0, f"{'above' if above else 'at least'} {low}")
+        raise ValueError(f"{name} must be {' and '.join(limits)}, not {value!r}.")
+    return number
+
+
+def check_integer(name: str, value: Any, low: int = 0, high: int = 2**31 - 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise TypeError(f"{name} must be an integer, not {value!r}.")
+    if not low <= int(value) <= high:
+        raise ValueError(f"{name} must be from {low} to {high:,}, not {value}.")
+    return int(value)
+
+
+def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+    if not (isinstance(value, str) and value in choices):
+        error = ValueError if isinstance(value, str) else TypeError
+        raise error(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+    return value
+
+
+def check_seed(random_state: Any) -> int:
+    """None is the seed 0, so that a fit can always be repeated. A generator is drawn from."""
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return int.from_bytes(random_state.bytes(4))
+    return 0 if random_state is None else check_integer("random_state", random_state, 0, 2**63 - 1)

@@ -1,0 +1,118 @@
+"""From the arguments of `fit` to samples. A row of weight zero is dropped before all else."""
+
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.exceptions import DataConversionWarning
+
+from bosky.data.table import learn_table, read_table
+from bosky.data.targets import (
+    encode_labels,
+    learn_labels,
+    read_margins,
+    read_numbers,
+    read_weights,
+)
+from bosky.ensembles.sample import Sample
+
+MAX_TARGET = 1e290
+
+
+class Training(NamedTuple):
+    sample: Sample
+    classes: NDArray[Any] | None
+    n_given_rows: int
+    kept_rows: NDArray[np.int64] | None  # None for all.
+
+    def with_margins(self, margins: Any, n_outputs: int) -> Sample:
+        read = read_margins(margins, "base_margin", self.n_given_rows, n_outputs)
+        if read is not None and self.kept_rows is not None:
+            read = read[self.kept_rows]
+        return self.sample._replace(margins=read)
+
+
+def read_training(
+    X: Any, y: Any, sample_weight: Any, *, has_classes: bool, **table_options: Any
+) -> Training:
+    table = learn_table(X, **table_options)
+    n_rows = table.n_rows
+    weights = read_weights(sample_weight, "sample_weight", n_rows)
+    rows = _find_weighted_rows(weights)
+    if weights is not None and rows is not None:
+        table, weights = learn_table(X, rows=rows, **table_options), weights[rows]
+
+    classes, targets = None, np.empty(0)
+    if has_classes:
+        classes, targets = learn_labels(y, n_rows, rows)
+    else:
+        targets = read_numbers(y, "y", n_rows)[slice(None) if rows is None else rows]
+        if max(targets.max(), -targets.min()) > MAX_TARGET:
+            raise ValueError(f"y must lie within ±{MAX_TARGET:g}, or sums of it would overflow.")
+    if len(getattr(y, "shape", ())) == 2:
+        warnings.warn(
+            "A column-vector y was passed when a 1d array was expected.",
+            DataConversionWarning,
+            stacklevel=3,
+        )
+    return Training(Sample(table, targets, weights), classes, n_rows, rows)
+
+
+def read_validation(
+    eval_set: Any,
+    weight_sets: Any,
+    margin_sets: Any,
+    training: Sample,
+    classes: Any,
+    n_outputs: int,
+) -> list[Sample]:
+    pairs = _read_pairs(eval_set)
+    weight_sets = _one_each(weight_sets, "sample_weight_eval_set", len(pairs))
+    margin_sets = _one_each(margin_sets, "base_margin_eval_set", len(pairs))
+    samples = []
+    for i, ((X, y), weights, margins) in enumerate(zip(pairs, weight_sets, margin_sets)):
+        if training.margins is not None and margins is None:
+            raise ValueError(f"Training has a base_margin, so base_margin_eval_set[{i}] must too.")
+        try:
+            table = read_table(X, training.table.schema)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"In eval_set[{i}]: {error}") from None
+        n_rows, name = table.n_rows, f"y of eval_set[{i}]"
+        if not n_rows:
+            raise ValueError(f"eval_set[{i}] has no rows.")
+        weights = read_weights(weights, f"sample_weight_eval_set[{i}]", n_rows)
+        rows = _find_weighted_rows(weights)
+        if classes is None:
+            targets: NDArray[Any] = read_numbers(y, name, n_rows)
+        else:
+            targets = encode_labels(y, classes, name, n_rows, rows)
+        margins = read_margins(margins, f"base_margin_eval_set[{i}]", n_rows, n_outputs)
+        sample = Sample(table, targets, weights, margins)
+        samples.append(sample if rows is None else sample.take(rows))
+    return samples
+
+
+def _find_weighted_rows(weights: NDArray[np.float64] | None) -> NDArray[np.int64] | None:
+    return None if weights is None or weights.all() else np.flatnonzero(weights)
+
+
+def _read_pairs(eval_set: Any) -> list[Any]:
+    def is_pair(item: Any) -> bool:
+        return isinstance(item, list | tuple) and len(item) == 2
+
+    if eval_set is None:
+        return []
+    if isinstance(eval_set, list | tuple) and all(map(is_pair, eval_set)):
+        return list(eval_set)
+    if is_pair(eval_set):
+        return [eval_set]
+    raise TypeError("eval_set must be a pair (X, y), or a list of such pairs.")
+
+
+def _one_each(values: Any, name: str, n_sets: int) -> list[Any]:
+    if values is None:
+        return [None] * n_sets
+    if not isinstance(values, list | tuple) or len(values) != n_sets:
+        raise ValueError(f"{name} must be a list of {n_sets}: one entry for each pair in eval_set.")
+    return list(values)

@@ -1,0 +1,137 @@
+"""One step's work: which histograms to build from rows, and which to get by subtraction."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.binning.features import MAX_BINS
+from bosky.growing.columns import Columns, draw_for_node
+from bosky.growing.nodes import NONE, ROOT, Tree, may_split
+from bosky.growing.rows import Rows, count_sampled_rows
+from bosky.growing.rules import Rules
+from bosky.runtime.compiler import kernel, task
+
+# Threads share a node's rows only if that saves more than adding up their histograms costs.
+MIN_SHARED_ROWS_PER_THREAD = 1000
+TASKS_PER_THREAD = 4
+
+BUILD = np.dtype(
+    [
+        ("node", np.int64),
+        (
+            "sibling",
+            np.int64,
+        ),  # Whose slot holds the parent's histogram, to subtract from; or NONE.
+        ("shared", np.int64),  # Its position among the builds that threads share, or NONE.
+    ]
+)
+CANDIDATE = np.dtype(
+    [("merit", np.float64), ("feature", np.int64), ("cut", np.int64), ("left_pair", np.int64)]
+)
+COUNTS = np.dtype([(name, np.int64) for name in ("n_builds", "n_shared", "n_seats", "n_free")])
+
+
+class Batch(NamedTuple):
+    n_threads: int
+    counts: NDArray[Any]  # One COUNTS: the lengths of the next four.
+    builds: NDArray[Any]  # Of BUILD.
+    shared: NDArray[np.int64]  # Nodes.
+    seats: NDArray[np.int64]  # The nodes to search.
+    free_slots: NDArray[np.int64]
+    # The best split of each (seat, tile).
+    candidates: NDArray[Any]  # Of CANDIDATE.
+    goes_left: NDArray[np.uint8]
+
+
+def new_batch(n_seats: int, n_tiles: int, n_slots: int, n_threads: int) -> Batch:
+    most_shared = min(n_seats, TASKS_PER_THREAD * n_threads // n_tiles) if n_threads > 1 else 0
+    return Batch(
+        n_threads=n_threads,
+        counts=np.zeros(1, COUNTS),
+        builds=np.empty(n_seats, BUILD),
+        shared=np.empty(most_shared, np.int64),
+        seats=np.empty(n_seats, np.int64),
+        free_slots=np.empty(n_slots, np.int64),
+        candidates=np.empty((n_seats, n_tiles), CANDIDATE),
+        goes_left=np.empty((n_seats, n_tiles, MAX_BINS), np.uint8),
+    )
+
+
+@task
+def plan_batch(
+    _: int, __: int, batch: Batch, tree: Tree, rows: Rows, columns: Columns, rules: Rules
+) -> int:
+    """Plan for the root, or for the children of the nodes just partitioned. Count the builds."""
+    counts, state, nodes = batch.counts[0], tree.state[0], tree.nodes
+    counts.n_builds = counts.n_seats = 0
+    if state.n_nodes == 1:
+        for block in range(rows.n_training_blocks):
+            nodes[ROOT].pair += rows.totals[block]
+        _seat(batch, tree, rows, rules, ROOT)
+        _plan_build(batch, tree, ROOT, NONE)
+    for position in range(state.n_parents):
+        parent = nodes[tree.parents[position]]
+        for child in range(parent.left, parent.left + 2):
+            _seat(batch, tree, rows, rules, child)
+        is_right_smaller = nodes[parent.left + 1].n_rows < nodes[parent.left].n_rows
+        smaller, larger = parent.left + is_right_smaller, parent.left + 1 - is_right_smaller
+        if parent.slot != NONE and nodes[larger].seat != NONE:
+            nodes[larger].slot, parent.slot = parent.slot, NONE
+            _plan_build(batch, tree, smaller, larger)
+        else:
+            release_slot(batch, parent)
+            for child in range(parent.left, parent.left + 2):
+                _plan_build(batch, tree, child, NONE)
+
+    for seat in range(counts.n_seats):
+        node = nodes[batch.seats[seat]]
+        draw_for_node(columns, rules, seat, state.key, node.depth, node.key)
+        # Keep a histogram for the children's sake, if there is room.
+        if node.slot == NONE and node.depth + 1 < rules.max_depth and counts.n_free:
+            counts.n_free -= 1
+            node.slot = batch.free_slots[counts.n_free]
+    _share_large_builds(batch, tree)
+    return int(counts.n_builds)
+
+
+@kernel
+def release_slot(batch: Batch, node: Any) -> None:
+    if node.slot != NONE:
+        counts = batch.counts[0]
+        batch.free_slots[counts.n_free], node.slot = node.slot, NONE
+        counts.n_free += 1
+
+
+@kernel
+def _seat(batch: Batch, tree: Tree, rows: Rows, rules: Rules, index: int) -> None:
+    node, counts = tree.nodes[index], batch.counts[0]
+    node.n_rows = count_sampled_rows(rows, index)
+    if node.n_rows > 1 and may_split(tree, rules, index):
+        node.seat, batch.seats[counts.n_seats] = counts.n_seats, index
+        counts.n_seats += 1
+
+
+@kernel
+def _plan_build(batch: Batch, tree: Tree, node: int, sibling: int) -> None:
+    if tree.nodes[node].seat != NONE or sibling != NONE:
+        counts = batch.counts[0]
+        build = batch.builds[counts.n_builds]
+        build.node, build.sibling, build.shared = node, sibling, NONE
+        counts.n_builds += 1
+
+
+@kernel
+def _share_large_builds(batch: Batch, tree: Tree) -> None:
+    """Mark the builds that would keep one thread busy while the others wait."""
+    counts, total = batch.counts[0], 0
+    for position in range(counts.n_builds):
+        total += tree.nodes[batch.builds[position].node].n_rows
+    counts.n_shared = 0
+    for position in range(counts.n_builds):
+        build = batch.builds[position]
+        n_rows = tree.nodes[build.node].n_rows
+        is_large = n_rows >= MIN_SHARED_ROWS_PER_THREAD * batch.n_threads
+        if is_large and n_rows * len(batch.shared) >= total:
+            build.shared, batch.shared[counts.n_shared] = counts.n_shared, build.node
+            counts.n_shared += 1

@@ -1,0 +1,132 @@
+"""Which rows are in which node.
+
+Rows are taken in blocks, which threads partition independently and which fit in cache. In a block,
+a node owns one span of the sampled rows, and one of the *passengers*: unsampled and validation
+rows, which follow the splits but add to no sum.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.binning.matrix import BinnedMatrix
+from bosky.growing.nodes import ROOT, Tree
+from bosky.growing.rules import Rules
+from bosky.growing.sums import make_pair
+from bosky.objectives.gradients import Gradients
+from bosky.runtime.compiler import kernel, task
+from bosky.runtime.random import uniform
+
+MAX_BLOCK_ROWS = 2**16 - 64  # So that a position in a block takes 16 bits.
+SAMPLED, PASSENGERS = 0, 1
+START, STOP = 0, 1
+
+
+class Rows(NamedTuple):
+    n_training_blocks: int
+    first_row: NDArray[np.int64]  # Per block, and one extra entry.
+    bins: NDArray[np.uint8]  # (features, rows)
+    pairs: NDArray[np.int64]  # Per training row.
+    totals: NDArray[np.int64]  # The sum of the pairs in each block.
+    # (2, rows): rows within their block. A node's are in the half for its depth's parity.
+    order: NDArray[np.uint16]
+    spans: NDArray[np.uint16]  # (blocks, SAMPLED or PASSENGERS, nodes, START or STOP)
+
+
+def new_rows(matrix: BinnedMatrix, n_threads: int, capacity: int) -> Rows:
+    n_training, n_rows = matrix.n_training_rows, matrix.bins.shape[1]
+    training = _divide(0, n_training, n_threads)
+    first_row = np.append(training, _divide(n_training, n_rows, 1)[1:])
+    return Rows(
+        n_training_blocks=len(training) - 1,
+        first_row=first_row,
+        bins=matrix.bins,
+        pairs=np.empty(n_training, np.int64),
+        totals=np.zeros(len(first_row) - 1, np.int64),
+        order=np.empty((2, n_rows), np.uint16),
+        spans=np.empty((len(first_row) - 1, 2, capacity, 2), np.uint16),
+    )
+
+
+def _divide(start: int, stop: int, multiple: int) -> NDArray[np.int64]:
+    n_blocks = multiple * -(-(stop - start) // (multiple * MAX_BLOCK_ROWS))
+    return start + np.arange(n_blocks + 1) * (stop - start) // max(n_blocks, 1)
+
+
+@task
+def start_rows(
+    block: int, _: int, rows: Rows, gradients: Gradients, tree: Tree, rules: Rules
+) -> None:
+    """Put a block's rows into the root, draw the sample, and make its pairs."""
+    first, stop = rows.first_row[block], rows.first_row[block + 1]
+    order, state = rows.order[0][first:stop], tree.state[0]
+    n_sampled = 0
+    for i in range(len(order)):
+        order[i] = i
+    if block < rows.n_training_blocks:
+        gradient, hessian = gradients.gradient[first:stop], gradients.hessian[first:stop]
+        pairs, total = rows.pairs[first:stop], 0
+        gradient_scale = np.float32(state.gradient_scale)
+        hessian_scale = np.float32(state.hessian_scale)
+        for i in range(len(pairs)):
+            pair = make_pair(gradient[i] * gradient_scale, hessian[i] * hessian_scale)
+            pairs[i] = pair
+            total += pair
+        n_sampled = len(order)
+        if rules.row_share < 1:
+            n_sampled = _draw_sample(order, first, state.key, rules.row_share)
+            for i in range(n_sampled, len(order)):
+                total -= pairs[order[i]]
+                gradient[order[i]] = hessian[order[i]] = 0
+        rows.totals[block] = total
+    _set_span(rows.spans[block, SAMPLED], ROOT, 0, n_sampled)
+    _set_span(rows.spans[block, PASSENGERS], ROOT, n_sampled, len(order))
+
+
+@kernel
+def _draw_sample(order: NDArray[np.uint16], first_row: int, key: int, share: float) -> int:
+    front, back = 0, len(order) - 1
+    for i in range(len(order)):
+        is_drawn = uniform(key, first_row + i) < share
+        order[front] = order[back] = i
+        front, back = front + is_drawn, back - 1 + is_drawn
+    return front
+
+
+@task
+def partition_rows(block: int, _: int, rows: Rows, tree: Tree) -> None:
+    """Divide the rows of each parent in the batch between its children."""
+    first = rows.first_row[block]
+    for position in range(tree.state[0].n_parents):
+        parent = tree.parents[position]
+        node, goes_left = tree.nodes[parent], tree.goes_left[parent]
+        bins = rows.bins[node.feature][first:]
+        source, target = rows.order[node.depth & 1][first:], rows.order[~node.depth & 1][first:]
+        for kind in range(2):
+            spans = rows.spans[block, kind]
+            start, stop = np.int64(spans[parent, START]), np.int64(spans[parent, STOP])
+            # Each row is written to both ends, and one end moves on: there is no branch. The right
+            # child's rows come out reversed, which memory serves just as well.
+            front, back = start, stop - 1
+            for i in range(start, stop):
+                row = source[i]
+                is_left = np.int64(goes_left[bins[row]])
+                target[front] = target[back] = row
+                front, back = front + is_left, back - 1 + is_left
+            _set_span(spans, node.left, start, front)
+            _set_span(spans, node.left + 1, front, stop)
+
+
+@kernel
+def count_sampled_rows(rows: Rows, node: int) -> int:
+    count = 0
+    for block in range(rows.n_training_blocks):
+        span = rows.spans[block, SAMPLED, node]
+        count += np.int64(span[STOP]) - np.int64(span[START])
+    return count
+
+
+@kernel
+def _set_span(spans: NDArray[np.uint16], node: int, start: int, stop: int) -> None:
+    spans[node, START], spans[node, STOP] = start, stop

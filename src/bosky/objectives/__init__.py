@@ -1,0 +1,1 @@
+"""Losses with their derivatives, and the metrics that score a model."""

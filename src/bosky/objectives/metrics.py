@@ -1,0 +1,112 @@
+"""Scores of a model on validation rows. Margins have the shape (outputs, rows)."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.model.links import logistic, softmax
+
+Floats = NDArray[np.float64]
+
+
+class Metric(NamedTuple):
+    name: str
+    score: Callable[[NDArray[Any], Floats, Floats | None], float]  # Targets, margins, weights.
+    higher_is_better: bool = False
+
+
+def root_mean_squared_error(targets: Floats, margins: Floats, weights: Floats | None) -> float:
+    errors = np.abs(margins[0] - targets)
+    unit = errors.max() or 1.0  # Squares of very large or very small errors would not fit.
+    return float(unit * np.sqrt(np.average(np.square(errors / unit), weights=weights)))
+
+
+def mean_absolute_error(targets: Floats, margins: Floats, weights: Floats | None) -> float:
+    return float(np.average(np.abs(margins[0] - targets), weights=weights))
+
+
+def log_loss(labels: NDArray[np.int32], margins: Floats, weights: Floats | None) -> float:
+    against = margins[0] * (1 - 2 * labels)
+    losses = np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))
+    return float(np.average(losses, weights=weights))
+
+
+def multiclass_log_loss(
+    labels: NDArray[np.int32], margins: Floats, weights: Floats | None
+) -> float:
+    shifted = margins - margins.max(axis=0)
+    own = shifted[labels, np.arange(len(labels))]
+    return float(np.average(np.log(np.exp(shifted).sum(axis=0)) - own, weights=weights))
+
+
+def error_rate(labels: NDArray[np.int32], margins: Floats, weights: Floats | None) -> float:
+    return float(np.average((margins[0] > 0) != labels, weights=weights))
+
+
+def multiclass_error_rate(
+    labels: NDArray[np.int32], margins: Floats, weights: Floats | None
+) -> float:
+    return float(np.average(margins.argmax(axis=0) != labels, weights=weights))
+
+
+def area_under_curve(labels: NDArray[np.int32], margins: Floats, weights: Floats | None) -> float:
+    """The chance that a positive row outranks a negative one, with half a point for a tie."""
+    _, ranks = np.unique(margins[0], return_inverse=True)
+    weights = np.ones(len(labels)) if weights is None else weights / weights.max()
+    positives = np.bincount(ranks, weights * labels)
+    negatives = np.bincount(ranks, weights * (1 - labels))
+    pairs = positives.sum() * negatives.sum()
+    return float((positives * (np.cumsum(negatives) - negatives / 2)).sum() / (pairs or np.nan))
+
+
+def multiclass_area_under_curve(
+    labels: NDArray[np.int32], margins: Floats, weights: Floats | None
+) -> float:
+    """Each class against the rest, averaged by the classes' weights."""
+    shares, totals = softmax(margins.T).T, np.bincount(labels, weights)
+    present = np.flatnonzero(totals)
+    areas = [area_under_curve(np.int32(labels == k), shares[[k]], weights) for k in present]
+    return float(np.average(areas, weights=totals[present]))
+
+
+# By the link of the models that they can score.
+METRICS = {
+    "identity": [Metric("rmse", root_mean_squared_error), Metric("mae", mean_absolute_error)],
+    "logistic": [
+        Metric("logloss", log_loss),
+        Metric("error", error_rate),
+        Metric("auc", area_under_curve, higher_is_better=True),
+    ],
+    "softmax": [
+        Metric("mlogloss", multiclass_log_loss),
+        Metric("merror", multiclass_error_rate),
+        Metric("auc", multiclass_area_under_curve, higher_is_better=True),
+    ],
+}
+
+
+def find_metric(wanted: str | Callable[..., float], link: str) -> Metric:
+    """The metric of this name, or one that calls the user's function."""
+    if callable(wanted):
+        return _wrap_function(wanted, link)
+    for metric in METRICS[link]:
+        if metric.name == wanted:
+            return metric
+    names = ", ".join(repr(metric.name) for metric in METRICS[link])
+    raise ValueError(f"eval_metric must be {names} or a function for this target, not {wanted!r}.")
+
+
+def _wrap_function(function: Callable[..., float], link: str) -> Metric:
+    def score(targets: NDArray[Any], margins: Floats, weights: Floats | None) -> float:
+        if link == "identity":
+            predictions = margins[0].copy()
+        else:
+            predictions = logistic(margins.T)[:, 1] if link == "logistic" else softmax(margins.T)
+        options = {} if weights is None else {"sample_weight": weights.copy()}
+        return float(function(targets.copy(), predictions, **options))
+
+    name = getattr(function, "__name__", type(function).__name__)
+    # scikit-learn's rule: functions named "..._score" are to be maximised.
+    return Metric(name, score, higher_is_better=name.endswith("_score"))
