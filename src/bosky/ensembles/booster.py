@@ -32,7 +32,7 @@ class Booster:
             raise ValueError(f"X has {n_rows:,} rows, but training takes at most {MAX_ROWS:,}.")
         self._objective, self._samples = objective, [training, *validation]
         tables = [sample.table for sample in self._samples]
-        self._matrix = bin_tables(team, tables, training.weights, settings.max_bin)
+        self._matrix = bin_tables(team, tables, training.relative_weights, settings.max_bin)
 
         weights = weigh_classes(training, settings).weights
         self._base_margin = _choose_base_margin(objective, settings, training, weights)

@@ -27,6 +27,7 @@ class Outcome(NamedTuple):
     model: Model
     history: dict[str, dict[str, list[float]]]  # Scores by validation set, metric and round.
     best_score: float | None  # If validation chose the rounds.
+    training_scores: dict[str, float]  # By metric.
 
 
 def boost(
@@ -51,16 +52,14 @@ def boost(
         names = [f"validation_{i}" for i in range(len(validation))]
         history: dict[str, dict[str, list[float]]] = {name: {} for name in names}
 
+        def score(sample: int) -> dict[str, float]:
+            return {metric.name: booster.score(metric, sample) for metric in schedule.metrics}
+
         number = 0
         with count_rounds("Boosting", n_rounds, not stopper, schedule.shows_progress) as numbers:
             for number in numbers:
                 booster.add_round()
-                scores = {
-                    name: {
-                        metric.name: booster.score(metric, sample) for metric in schedule.metrics
-                    }
-                    for sample, name in enumerate(names, start=1)
-                }
+                scores = {name: score(sample) for sample, name in enumerate(names, start=1)}
                 _record(scores, history)
                 finished = Round(number, scores, partial(to_model, number))
                 verdicts = [callback(finished) for callback in schedule.callbacks]
@@ -70,7 +69,9 @@ def boost(
                     break
 
     model = to_model(stopper.n_rounds if stopper else number)
-    return Outcome(model, history, best.score if best and not math.isnan(best.score) else None)
+    best_score = best.score if best and not math.isnan(best.score) else None
+    training_scores = score(0) if schedule.scores_training and not validation else {}
+    return Outcome(model, history, best_score, training_scores)
 
 
 def _record(

@@ -56,8 +56,10 @@ def _deal_folds(training: Sample, objective: Objective, seed: int) -> NDArray[np
     targets = training.targets
     order = np.random.default_rng(seed).permutation(len(targets))
     if objective.link != "identity":
-        order = order[np.bincount(targets)[targets[order]] > 1]  # A lone row must be learnt from.
-        order = order[np.argsort(targets[order], kind="stable")]
+        class_size = np.bincount(targets)[targets]
+        order = order[class_size[order] > 1]  # A lone row must be learnt from.
+        # The rarest class first, so that it reaches the first fold, which may be the only judge.
+        order = order[np.lexsort((targets[order], class_size[order]))]
     folds = np.full(len(targets), NEVER_HELD_OUT)
     folds[order] = np.arange(len(order)) % N_FOLDS
     return folds

@@ -23,6 +23,13 @@ class Sample(NamedTuple):
         )
 
     @property
+    def relative_weights(self) -> NDArray[np.float64] | None:
+        """None if the weights are equal. Or else scaled, without rounding, so that sums fit."""
+        if self.weights is None or self.weights.min() == (largest := self.weights.max()):
+            return None
+        return np.asarray(np.ldexp(self.weights, -np.frexp(largest)[1]))
+
+    @property
     def mean_weight(self) -> float:
         if self.weights is None:
             return 1.0

@@ -17,6 +17,7 @@ class Schedule:
     n_rounds: int | None  # None to choose by validation.
     patience: int | None  # None for no early stopping, unless `n_rounds` is None.
     metrics: Sequence[Metric]  # The last decides when to stop.
+    scores_training: bool  # Once, at the end, if there are no validation rows to score.
     callbacks: Sequence[Callback]
     shows_progress: bool
 

@@ -1,12 +1,12 @@
 """From a booster's parameters, as the user gave them, to checked settings."""
 
-import math
 from typing import Any
 
 from bosky.ensembles.callbacks import print_every
 from bosky.ensembles.schedule import Schedule
 from bosky.ensembles.settings import Settings
 from bosky.estimators.checks import check_choice, check_integer, check_number, check_seed
+from bosky.estimators.inputs import MAX_TARGET
 from bosky.objectives.logistic import Logistic
 from bosky.objectives.metrics import find_metric
 from bosky.objectives.objective import Objective
@@ -41,7 +41,7 @@ def read_settings(given: Any) -> Settings:
         max_bin=check_integer("max_bin", given.max_bin, 2, MAX_BIN),
         pruning=check_choice("pruning", given.pruning, ["post", "pre"]),
         unseen_missing=check_choice("unseen_missing", given.unseen_missing, ["heavier", "right"]),
-        base_score=optional_number("base_score", -math.inf),
+        base_score=optional_number("base_score", -MAX_TARGET, MAX_TARGET),
         scale_pos_weight=number("scale_pos_weight", above=True),
         seed=check_seed(given.random_state),
     )
@@ -94,6 +94,7 @@ def read_schedule(given: Any, objective: Objective) -> Schedule:
         n_rounds=n_rounds,
         patience=patience,
         metrics=metrics,
+        scores_training=given.eval_metric is not None,
         callbacks=callbacks,
         shows_progress=verbose is None,
     )

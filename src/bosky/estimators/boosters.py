@@ -20,6 +20,8 @@ from bosky.runtime.team import count_threads
 
 MetricChoice = str | Callable[..., float]
 
+CRUSHING_LAMBDA = 100  # Times the total weight: no leaf then takes 1% of its step.
+
 _PARAMETERS = """
 
     Parameters:
@@ -65,6 +67,7 @@ _PARAMETERS = """
         n_estimators_: The rounds in it.
         evals_result_: The scores on `eval_set`, by set, metric and round.
         best_score_: The best validation score, if validation chose the rounds, or else None.
+        training_scores_: Each `eval_metric` on the training rows, if there was no `eval_set`.
     """
 
 
@@ -169,12 +172,14 @@ class _Booster(TreeEstimator):
         validation = read_validation(
             eval_set, sample_weight_eval_set, base_margin_eval_set, training, classes, n_outputs
         )
-        model, history, best_score = boost(
-            objective, settings, schedule, training, validation, classes, n_threads
-        )
-        self._warn_if_nothing_was_split(model, training)
+        outcome = boost(objective, settings, schedule, training, validation, classes, n_threads)
+        self._warn_if_penalties_stopped_learning(outcome.model, training)
         self._keep(
-            model, n_estimators_=model.n_rounds, evals_result_=history, best_score_=best_score
+            outcome.model,
+            n_estimators_=outcome.model.n_rounds,
+            evals_result_=outcome.history,
+            best_score_=outcome.best_score,
+            training_scores_=outcome.training_scores,
         )
         return self
 
@@ -186,15 +191,23 @@ class _Booster(TreeEstimator):
         """Raw scores, before the link: (rows,) for one output, or else (rows, outputs)."""
         return self._model.predict_margin(X, base_margin=base_margin, n_jobs=self.n_jobs)
 
-    def _warn_if_nothing_was_split(self, model: Model, training: Sample) -> None:
+    def _warn_if_penalties_stopped_learning(self, model: Model, training: Sample) -> None:
         penalties = ["min_child_weight", "gamma", "reg_alpha", "reg_lambda"]
         given = [f"{name}={value}" for name in penalties if (value := getattr(self, name))]
-        if given and 0 < model.n_trees == len(model.forest.feature) and np.ptp(training.targets):
-            warnings.warn(
-                f"No tree has a split, so the model is a constant. Check {', '.join(given)}: "
-                f"penalties are absolute, and the mean sample weight is {training.mean_weight:.3g}.",
-                stacklevel=3,
-            )
+        if not (given and model.n_trees and np.ptp(training.targets)):
+            return
+        weight = training.mean_weight
+        if model.n_trees == len(model.forest.feature):
+            problem = "No tree has a split, so the model is a constant"
+        elif float(self.reg_lambda or 0) > CRUSHING_LAMBDA * weight * training.table.n_rows:
+            problem = "reg_lambda far outweighs all the rows, so the model is almost a constant"
+        else:
+            return
+        warnings.warn(
+            f"{problem}. Check {', '.join(given)}: penalties are absolute, and the mean sample "
+            f"weight is {weight:.3g}.",
+            stacklevel=3,
+        )
 
 
 class BoskyClassifier(ClassifierMixin, _Booster):

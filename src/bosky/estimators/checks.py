@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import sys
 from collections.abc import Collection
 from typing import Any
 
@@ -14,12 +15,12 @@ def check_number(
     """A finite number from `low`, or `above` it, up to `high`."""
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, not {value!r}.")
-    number = float(value)
+    is_huge = isinstance(value, int) and abs(value) > sys.float_info.max
+    number = math.inf if is_huge else float(value)
     if not (math.isfinite(number) and low <= number <= high) or (above and number == low):
-        limits = ["finite" if high == math.inf else f"at most {high}"]
-        if low > -math.inf:
-            limits.insert(0, f"{'above' if above else 'at least'} {low}")
-        raise ValueError(f"{name} must be {' and '.join(limits)}, not {value!r}.")
+        lower = f"{'above' if above else 'at least'} {low}"
+        upper = "finite" if high == math.inf else f"at most {high}"
+        raise ValueError(f"{name} must be {lower} and {upper}, not {value!r}.")
     return number
 
 

@@ -28,8 +28,9 @@ class Training(NamedTuple):
 
     def with_margins(self, margins: Any, n_outputs: int) -> Sample:
         read = read_margins(margins, "base_margin", self.n_given_rows, n_outputs)
-        if read is not None and self.kept_rows is not None:
-            read = read[self.kept_rows]
+        if read is not None:
+            _check_summable(read, "base_margin")
+            read = read if self.kept_rows is None else read[self.kept_rows]
         return self.sample._replace(margins=read)
 
 
@@ -43,13 +44,13 @@ def read_training(
     if weights is not None and rows is not None:
         table, weights = learn_table(X, rows=rows, **table_options), weights[rows]
 
-    classes, targets = None, np.empty(0)
+    classes = None
+    targets: NDArray[Any]
     if has_classes:
         classes, targets = learn_labels(y, n_rows, rows)
     else:
         targets = read_numbers(y, "y", n_rows)[slice(None) if rows is None else rows]
-        if max(targets.max(), -targets.min()) > MAX_TARGET:
-            raise ValueError(f"y must lie within ±{MAX_TARGET:g}, or sums of it would overflow.")
+        _check_summable(targets, "y")
     if len(getattr(y, "shape", ())) == 2:
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected.",
@@ -91,6 +92,11 @@ def read_validation(
         sample = Sample(table, targets, weights, margins)
         samples.append(sample if rows is None else sample.take(rows))
     return samples
+
+
+def _check_summable(numbers: NDArray[np.float64], name: str) -> None:
+    if max(numbers.max(), -numbers.min()) > MAX_TARGET:
+        raise ValueError(f"{name} must lie within ±{MAX_TARGET:g}, or sums of it would overflow.")
 
 
 def _find_weighted_rows(weights: NDArray[np.float64] | None) -> NDArray[np.int64] | None:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.model.links import logistic, softmax
+from bosky.objectives.objective import class_shares
 
 Floats = NDArray[np.float64]
 
@@ -20,17 +21,17 @@ class Metric(NamedTuple):
 def root_mean_squared_error(targets: Floats, margins: Floats, weights: Floats | None) -> float:
     errors = np.abs(margins[0] - targets)
     unit = errors.max() or 1.0  # Squares of very large or very small errors would not fit.
-    return float(unit * np.sqrt(np.average(np.square(errors / unit), weights=weights)))
+    return float(unit * np.sqrt(_mean(np.square(errors / unit), weights)))
 
 
 def mean_absolute_error(targets: Floats, margins: Floats, weights: Floats | None) -> float:
-    return float(np.average(np.abs(margins[0] - targets), weights=weights))
+    return _mean(np.abs(margins[0] - targets), weights)
 
 
 def log_loss(labels: NDArray[np.int32], margins: Floats, weights: Floats | None) -> float:
     against = margins[0] * (1 - 2 * labels)
     losses = np.maximum(against, 0) + np.log1p(np.exp(-np.abs(against)))
-    return float(np.average(losses, weights=weights))
+    return _mean(losses, weights)
 
 
 def multiclass_log_loss(
@@ -38,17 +39,17 @@ def multiclass_log_loss(
 ) -> float:
     shifted = margins - margins.max(axis=0)
     own = shifted[labels, np.arange(len(labels))]
-    return float(np.average(np.log(np.exp(shifted).sum(axis=0)) - own, weights=weights))
+    return _mean(np.log(np.exp(shifted).sum(axis=0)) - own, weights)
 
 
 def error_rate(labels: NDArray[np.int32], margins: Floats, weights: Floats | None) -> float:
-    return float(np.average((margins[0] > 0) != labels, weights=weights))
+    return _mean((margins[0] > 0) != labels, weights)
 
 
 def multiclass_error_rate(
     labels: NDArray[np.int32], margins: Floats, weights: Floats | None
 ) -> float:
-    return float(np.average(margins.argmax(axis=0) != labels, weights=weights))
+    return _mean(margins.argmax(axis=0) != labels, weights)
 
 
 def area_under_curve(labels: NDArray[np.int32], margins: Floats, weights: Floats | None) -> float:
@@ -65,10 +66,15 @@ def multiclass_area_under_curve(
     labels: NDArray[np.int32], margins: Floats, weights: Floats | None
 ) -> float:
     """Each class against the rest, averaged by the classes' weights."""
-    shares, totals = softmax(margins.T).T, np.bincount(labels, weights)
-    present = np.flatnonzero(totals)
-    areas = [area_under_curve(np.int32(labels == k), shares[[k]], weights) for k in present]
-    return float(np.average(areas, weights=totals[present]))
+    shares, totals = softmax(margins.T).T, class_shares(labels, weights, len(margins))
+    present = np.flatnonzero(np.bincount(labels))
+    areas = [area_under_curve(1 * (labels == k), shares[[k]], weights) for k in present]
+    return _mean(np.array(areas), totals[present])
+
+
+def _mean(values: NDArray[Any], weights: Floats | None) -> float:
+    shares = None if weights is None else weights / weights.max()  # The plain sum may overflow.
+    return float(np.average(values, weights=shares))
 
 
 # By the link of the models that they can score.
@@ -85,15 +91,19 @@ METRICS = {
         Metric("auc", multiclass_area_under_curve, higher_is_better=True),
     ],
 }
+# XGBoost names these by the number of classes, though the definitions agree. Either name will do.
+SYNONYMS = {"logloss": "mlogloss", "mlogloss": "logloss", "error": "merror", "merror": "error"}
 
 
 def find_metric(wanted: str | Callable[..., float], link: str) -> Metric:
     """The metric of this name, or one that calls the user's function."""
     if callable(wanted):
         return _wrap_function(wanted, link)
+    if not isinstance(wanted, str):
+        raise TypeError(f"eval_metric must hold names or functions, not {wanted!r}.")
     for metric in METRICS[link]:
-        if metric.name == wanted:
-            return metric
+        if metric.name in (wanted, SYNONYMS.get(wanted)):
+            return metric._replace(name=wanted)
     names = ", ".join(repr(metric.name) for metric in METRICS[link])
     raise ValueError(f"eval_metric must be {names} or a function for this target, not {wanted!r}.")
 
