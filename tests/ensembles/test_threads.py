@@ -2,6 +2,7 @@
 
 import _thread
 import multiprocessing
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -76,6 +77,15 @@ def test_a_child_forked_in_the_middle_of_a_fit_can_fit():
     np.testing.assert_array_equal(results, [expected])
 
 
+@pytest.fixture
+def ctrl_c_is_heard():
+    """A shell may start a background job with the signal ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("ctrl_c_is_heard")
 @pytest.mark.parametrize("delay", [0.0, 0.003, 0.02])
 def test_ctrl_c_keeps_the_old_model_and_joins_the_threads(delay):
     fitted = BoskyRegressor(2, n_jobs=2).fit(X[:, :3], y)
