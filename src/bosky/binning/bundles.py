@@ -2,6 +2,8 @@
 
 A bundle numbers the combinations of bins that occur. One-hot and other few-valued columns have far
 fewer of those than their product, and nothing is lost.
+
+A book does the same for the pages of a category, since a row's level is on only one of them.
 """
 
 from typing import NamedTuple
@@ -9,16 +11,25 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.binning.features import MAX_BINS
+from bosky.binning.features import MAX_BINS, MISSING_BIN
 from bosky.binning.matrix import BinnedMatrix
 from bosky.runtime.compiler import task
 from bosky.runtime.team import Call
+
+MIN_BOOK_PAGES = 4
 
 
 class Bundle(NamedTuple):
     features: list[int]
     codes: NDArray[np.uint8]  # Per training row.
     bins: NDArray[np.uint8]  # (codes, features)
+
+
+class Book(NamedTuple):
+    features: list[int]
+    # Per training row. Missing values are on the first page.
+    pages: NDArray[np.uint8]
+    bins: NDArray[np.uint8]
 
 
 class Draft(NamedTuple):
@@ -30,10 +41,25 @@ class Draft(NamedTuple):
     code_of_pair: NDArray[np.int16]  # At old code * MAX_BINS + bin; -1 if not seen.
 
 
+def find_books(matrix: BinnedMatrix) -> list[Book]:
+    features, books = matrix.features, []
+    first, n_pages = features.first_feature, np.diff(features.first_feature)
+    for column in np.flatnonzero(features.is_category & (n_pages >= MIN_BOOK_PAGES)).tolist():
+        members = list(range(first[column], first[column + 1]))
+        bins = matrix.bins[members, : matrix.n_training_rows]
+        pages = np.zeros(matrix.n_training_rows, np.uint8)
+        for page, feature in enumerate(members):
+            is_here = (bins[page] != features.n_bins[feature] - 1) & (bins[page] != MISSING_BIN)
+            pages += is_here * np.uint8(page)
+        books.append(Book(members, pages, bins[pages, np.arange(len(pages))]))
+    return books
+
+
 def find_bundles(matrix: BinnedMatrix, max_codes: int) -> list[Bundle]:
     """Fill one bundle after another with the features that have few bins, in their order."""
-    n_bins = matrix.features.n_bins
-    candidates = np.flatnonzero(2 * (n_bins - 1) <= max_codes)
+    n_bins, n_pages = matrix.features.n_bins, np.diff(matrix.features.first_feature)
+    is_whole_column = n_pages[matrix.features.column] == 1
+    candidates = np.flatnonzero(is_whole_column & (2 * (n_bins - 1) <= max_codes))
     candidates = candidates[np.argsort(n_bins[candidates], kind="stable")].tolist()
     if len(candidates) < 2:
         return []

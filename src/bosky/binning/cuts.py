@@ -12,8 +12,8 @@ from bosky.data.table import Table
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.team import Team
 
-SAMPLED_ROWS_PER_BIN = 256
-MIN_SAMPLED_ROWS = 2**16
+SAMPLED_ROWS_PER_BIN = 128
+MIN_SAMPLED_ROWS = 2**15
 BATCH_CELLS = 2**20  # Sorted at a time.
 
 
@@ -105,16 +105,18 @@ def _cut_at_quantiles(
     values: NDArray[np.float64], weights: NDArray[np.float64], edges: NDArray[np.float64]
 ) -> int:
     """A value that outweighs a bin gets one to itself, and the light ones share out the rest."""
-    heavy, light_weight, light_bins = math.inf, 0.0, 0
+    heavy, light_weight, light_bins, heaviest = math.inf, 0.0, 0, 0.0
     for _ in range(4):  # Setting heavy values aside makes bins lighter, so more values are heavy.
         if light_bins:
             heavy = light_weight / light_bins
-        light_weight, light_bins = 0.0, len(edges)
+            if heaviest < heavy:
+                break
+        light_weight, light_bins, heaviest = 0.0, len(edges), 0.0
         for i in range(len(weights)):
             if weights[i] >= heavy:
                 light_bins -= 1
             else:
-                light_weight += weights[i]
+                light_weight, heaviest = light_weight + weights[i], max(heaviest, weights[i])
 
     n_cuts, filled = 0, 0.0
     for i in range(len(values) - 1):
@@ -122,7 +124,8 @@ def _cut_at_quantiles(
             filled += weights[i]
             # A bin is full if the next value would take it further from its share.
             is_full = (filled + weights[i + 1] / 2) * light_bins > light_weight
-            if light_bins <= 1 or not (is_full or weights[i + 1] >= heavy):
+            is_needed_later = light_bins <= 1 and filled < light_weight * (1 - 1e-9)
+            if is_needed_later or not (is_full or weights[i + 1] >= heavy):
                 continue
             light_weight, light_bins, filled = light_weight - filled, light_bins - 1, 0.0
         if n_cuts + 1 < len(edges):

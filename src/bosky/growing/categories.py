@@ -4,56 +4,86 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.binning.features import MAX_BINS, MISSING_BIN
-from bosky.growing.sums import gradient_of, hessian_of
 from bosky.runtime.compiler import kernel
-from bosky.runtime.intrinsics import reinterpret
-from bosky.runtime.vectors import LANES, load, maximum, minimum, repeat, select, store
+from bosky.runtime.vectors import LANES, bits_of, convert, load, maximum, minimum, select, store
 
 # The most levels that a split can set apart. Larger sets mostly fit noise.
 MAX_SET_SIZE = 63
+ABSENT = 2**31 - 1  # The key of a level without rows, which sorts last.
 
 
 @kernel
 def order_levels(
     cells: NDArray[np.int64],
-    lane: int,
+    lanes: int,
+    n_bins: int,
     reg_lambda: float,
     ordered: NDArray[np.int64],
     positions: NDArray[np.uint8],
-    scratch: NDArray[np.int32],
-) -> None:
-    """Rewrite a lane of `ordered` with the levels in order, and note where each bin has gone.
+    keys: NDArray[np.int32],
+) -> int:
+    """Copy a group into `ordered`, with the levels of these lanes in order.
 
-    Levels with no rows here take the position of missing values.
+    Note where each bin has gone, and return the last position that is in use. Levels with no rows
+    here take the position of missing values.
     """
-    keys, ranks = scratch[:MAX_BINS], scratch[MAX_BINS:]
-    n_levels = 0
-    positions[MISSING_BIN] = MISSING_BIN
-    for bin in range(1, len(cells) // LANES):
-        positions[bin], ordered[bin * LANES + lane] = MISSING_BIN, 0
-        keys[n_levels] = bin
-        n_levels += cells[bin * LANES + lane] != 0
-    for i in range(n_levels):
-        pair = cells[keys[i] * LANES + lane]
-        keys[i] |= _sortable(-gradient_of(pair) / (hessian_of(pair) + reg_lambda)) & -MAX_BINS
+    for bin in range(1, n_bins):
+        pairs = load(cells, bin * LANES)
+        hessians = convert(pairs, np.int32)
+        ratios = convert(convert(pairs >> 32, np.int32), np.float32) / (
+            convert(hessians, np.float32) + reg_lambda
+        )
+        # A key sorts as the leaf value does, and its last byte tells the bin.
+        magnitudes = bits_of(ratios) & ABSENT
+        by_value = select(ratios > 0, 0 - magnitudes, magnitudes) & -MAX_BINS
+        store(keys, (bin - 1) * LANES, select(hessians > 0, by_value + bin, ABSENT))
 
-    # Counting the smaller keys has no branch to mispredict, so at this size it beats sorting.
-    for i in range(0, n_levels, LANES):
-        some, n_smaller = load(keys, i), repeat(np.int32(0))
-        for j in range(n_levels):
-            n_smaller += select(some > keys[j], repeat(np.int32(1)), 0)
-        store(ranks, i, n_smaller)
+    for i in range(len(cells)):
+        ordered[i] = cells[i]
+    n_keys = 0
+    for lane in range(LANES):  # Small nodes have few of the levels, so close the gaps.
+        if lanes >> lane & 1:
+            n_levels = 0
+            for bin in range(1, n_bins):
+                key = keys[(bin - 1) * LANES + lane]
+                keys[(bin - 1) * LANES + lane], ordered[bin * LANES + lane] = ABSENT, 0
+                keys[n_levels * LANES + lane] = key
+                n_levels += key != ABSENT
+            n_keys = max(n_keys, n_levels)
+    _sort_lanes(keys, n_keys)
 
-    n_merged = max(0, n_levels - 2 * MAX_SET_SIZE - 1)  # The middle levels stay together.
-    for i in range(n_levels):
-        bin, rank = keys[i] & (MAX_BINS - 1), np.int64(ranks[i])
-        position = 1 + maximum(minimum(rank, MAX_SET_SIZE), rank - n_merged)
-        positions[bin] = position
-        ordered[position * LANES + lane] += cells[bin * LANES + lane]
+    for lane in range(LANES):
+        if lanes >> lane & 1:
+            for bin in range(MAX_BINS):
+                positions[lane, bin] = MISSING_BIN
+            n_levels = n_keys
+            while n_levels and keys[(n_levels - 1) * LANES + lane] == ABSENT:
+                n_levels -= 1
+            n_merged = max(0, n_levels - 2 * MAX_SET_SIZE - 1)  # The middle ones stay together.
+            for rank in range(n_levels):
+                bin = keys[rank * LANES + lane] & (MAX_BINS - 1)
+                position = 1 + maximum(minimum(rank, MAX_SET_SIZE), rank - n_merged)
+                positions[lane, bin] = position
+                ordered[position * LANES + lane] += cells[bin * LANES + lane]
+    return min(n_keys, 2 * MAX_SET_SIZE + 1)
 
 
 @kernel
-def _sortable(number: float) -> int:
-    """An int32 that sorts as the number does."""
-    magnitude = reinterpret(np.float32(abs(number)), np.int32)
-    return int(select(number < 0, -magnitude, magnitude))
+def _sort_lanes(keys: NDArray[np.int32], count: int) -> None:
+    """Batcher's merge exchange. Its comparisons are fixed, so it sorts all the lanes at once."""
+    top = 1
+    while 2 * top < count:
+        top *= 2
+    run = top
+    while run:
+        span, offset, distance = top, 0, run
+        while span >= run:
+            step, i = 0, offset  # `i` takes the positions whose bit `run` is that of `offset`.
+            while i + distance < count:
+                low, high = load(keys, i * LANES), load(keys, (i + distance) * LANES)
+                store(keys, i * LANES, minimum(low, high))
+                store(keys, (i + distance) * LANES, maximum(low, high))
+                step += 1
+                i = step + (step & -run) + offset
+            span, offset, distance = span >> 1, run, span - run
+        run >>= 1

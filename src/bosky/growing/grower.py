@@ -1,6 +1,6 @@
 """The steps that grow a tree, in order."""
 
-from bosky.binning.bundles import find_bundles
+from bosky.binning.bundles import find_books, find_bundles
 from bosky.binning.features import MAX_BINS
 from bosky.binning.matrix import BinnedMatrix
 from bosky.growing.batch import new_batch, plan_batch
@@ -35,7 +35,7 @@ class Grower:
         most_leaves = min(rules.max_leaves, 2 ** min(rules.max_depth, 30), gradients.n_rows)
         # Every node pays for unpacking a bundle's codes, so they must be fewer than its rows.
         max_codes = min(MAX_BINS, gradients.n_rows // (2 * most_leaves))
-        self._layout = lay_out(team, matrix, find_bundles(matrix, max_codes))
+        self._layout = lay_out(team, matrix, find_bundles(matrix, max_codes), find_books(matrix))
         self._n_slots = count_slots(self._layout, most_leaves)
         features = matrix.features
         self._words_per_split = -(
@@ -65,8 +65,8 @@ class Grower:
         self._start_rows.run(self._n_blocks)
         while True:
             n_builds = self._plan_batch()
-            if n_shared := self._n_shared.item():
-                self._fill_part.run(n_shared * self._n_tiles * self._team.size)
+            if self._n_shared.item():
+                self._fill_part.run(self._n_training_blocks * self._n_tiles)
             self._search_tile.run(n_builds * self._n_tiles)
             n_parents = self._advance()
             if n_parents <= 0:
@@ -84,8 +84,9 @@ class Grower:
         columns = new_columns(matrix.features, layout, rules, 2 * BATCH_SIZE)
         histograms = new_histograms(layout, batch)
         search = new_search(histograms, columns, team.size)
-        leaves = self._leaves = new_leaves(matrix.bins.shape[1], capacity, team.size)
-        self._n_blocks, self._n_shared = len(rows.totals), batch.counts["n_shared"]
+        leaves = self._leaves = new_leaves(rows, capacity, team.size)
+        self._n_blocks, self._n_training_blocks = len(rows.totals), rows.n_training_blocks
+        self._n_shared = batch.counts["n_shared"]
 
         self._start_tree = Call(start_tree, tree, batch, gradients, columns, layout, rules)
         self._start_rows = team.bind(start_rows, rows, gradients, tree, rules)
@@ -96,7 +97,7 @@ class Grower:
         self._advance = Call(advance, tree, batch, rules)
         self._partition_rows = team.bind(partition_rows, rows, tree)
         self._prune = Call(prune, tree, rules)
-        self._find_leaves = team.bind(find_leaves, leaves, rows, tree, gradients)
+        self._find_leaves = team.bind(find_leaves, leaves, rows, tree)
         self._add_to_margins = team.bind(add_to_margins, leaves, rows, gradients)
         self._bind_writing()
 

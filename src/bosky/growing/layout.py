@@ -3,8 +3,8 @@
 A histogram is a flat array of pairs, in *groups* of eight features. A group is laid out by bin and
 then by *lane*, so one vector holds the same bin of all eight, and the whole group fits in the
 first-level cache. A *tile* is the groups that one task fills and searches. Up to four are filled
-from the tile's bytes, which are stored row by row. If a lane of those holds a bundle, its features
-have lanes in further groups, and are filled from it.
+from the tile's bytes, which are stored row by row. The features of its bundles and books have
+lanes in further groups.
 """
 
 from typing import NamedTuple
@@ -12,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.binning.bundles import Bundle
+from bosky.binning.bundles import Book, Bundle
 from bosky.binning.matrix import BinnedMatrix
 from bosky.growing.nodes import NONE
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import read_at
-from bosky.runtime.memory import CACHE_LINE, empty_aligned
+from bosky.runtime.memory import CACHE_LINE, zeros_aligned
 from bosky.runtime.records import address_of
 from bosky.runtime.team import Team
 from bosky.runtime.vectors import LANES
@@ -26,23 +26,32 @@ TILE_BYTES = 4 * LANES
 TASK_ROWS = 4096
 
 
+class Members(NamedTuple):
+    """Where bundles, or books, add their sums. Cells count from the start of their tile."""
+
+    first: NDArray[np.int64]  # Per tile, and one extra entry.
+    # Per bundle or book.
+    source: NDArray[np.int64]  # The cell of a bundle's code 0, or a book's first byte in a row.
+    width: NDArray[np.int64]
+    first_target: NDArray[np.int64]  # One extra entry, at the end.
+    # A table for each. A bundle's has a row for each code, with its cell in each feature. A book's
+    # has a row for each page, with its first and its last cell.
+    targets: NDArray[np.int64]
+
+
 class Layout(NamedTuple):
     # Per tile. Arrays of firsts have one extra entry, at the end.
     first_group: NDArray[np.int64]
-    first_bundle: NDArray[np.int64]
     first_byte: NDArray[np.int64]
     row_bytes: NDArray[np.int64]  # A multiple of LANES.
     # Per group.
     first_cell: NDArray[np.int64]
-    feature: NDArray[np.int64]  # (groups, LANES); NONE in a bundle's lane or an empty one.
-    is_category: NDArray[np.bool_]  # (groups, LANES)
+    feature: NDArray[np.int64]  # (groups, LANES); NONE where a lane holds no single feature.
     bundle_lanes: NDArray[np.int64]  # One bit for each lane that holds a bundle.
-    # Per bundle. Its cells count from the start of its tile.
-    bundle_cell: NDArray[np.int64]  # That of code 0.
-    n_members: NDArray[np.int64]
-    first_target: NDArray[np.int64]
-    # For each bundle, code and member, the cell to add to.
-    targets: NDArray[np.int64]
+    category_lanes: NDArray[np.int64]
+    n_category_bins: NDArray[np.int64]  # The most that a category in the group has.
+    bundles: Members
+    books: Members
     tile_bytes: NDArray[np.uint8]
 
 
@@ -52,77 +61,113 @@ class Sources(NamedTuple):
 
 
 class Lane(NamedTuple):
-    n_bins: int
+    n_bins: int = 0
+    address: int = 0
     feature: int = NONE
-    bundle: Bundle | None = None
+    is_category: bool = False
+    holds: Bundle | Book | None = None
 
 
-def lay_out(team: Team, matrix: BinnedMatrix, bundles: list[Bundle]) -> Layout:
+Tables = list[tuple[int, NDArray[np.int64]]]  # Sources and targets, for the `Members` of a tile.
+
+
+def lay_out(team: Team, matrix: BinnedMatrix, bundles: list[Bundle], books: list[Book]) -> Layout:
     features, n_rows = matrix.features, matrix.n_training_rows
-    alone = dict(enumerate(Lane(n, i) for i, n in enumerate(features.n_bins.tolist())))
-    members = {i: alone.pop(i) for bundle in bundles for i in bundle.features}
-    lanes = [*alone.values(), *(Lane(len(bundle.bins), bundle=bundle) for bundle in bundles)]
-    # A group is as long as its longest lane, so like goes with like.
-    lanes.sort(key=lambda lane: -lane.n_bins)
-    tiles = [lanes[i : i + TILE_BYTES] for i in range(0, len(lanes), TILE_BYTES)]
+    is_category = features.is_category[features.column]
+    addresses = address_of(matrix.bins) + matrix.bins.shape[1] * np.arange(len(is_category))
+    numbers = range(len(is_category))
+    singles = list(map(Lane, features.n_bins.tolist(), addresses.tolist(), numbers, is_category))
+    tiles = _deal_tiles(singles, bundles, books)
 
     groups: list[list[Lane]] = []
-    first_group, first_bundle, bundle_cells, targets = [0], [0], [], []
+    first_group, bundle_tables, book_tables = [0], [], []
     sources = Sources(n_rows, np.zeros((len(tiles), TILE_BYTES), np.int64))
-    bins_address = address_of(matrix.bins)
-    for tile, addresses in zip(tiles, sources.address, strict=True):
-        addresses[: len(tile)] = [
-            address_of(bundle.codes) if bundle else bins_address + feature * matrix.bins.shape[1]
-            for _, feature, bundle in tile
-        ]
-        unpacked = [members[i] for lane in tile if lane.bundle for i in lane.bundle.features]
-        own_groups = _group(tile) + _group(sorted(unpacked, key=lambda lane: -lane.n_bins))
-        cells = _find_first_cells(own_groups)
-        cell_of = {lane.feature: cell for lane, cell in cells}
-        for lane, cell in cells:
-            if lane.bundle:
-                firsts = np.array([cell_of[feature] for feature in lane.bundle.features])
-                targets.append(firsts + LANES * lane.bundle.bins.astype(np.int64))
-                bundle_cells.append(cell)
+    for tile, address in zip(tiles, sources.address, strict=True):
+        address[: len(tile)] = [lane.address for lane in tile]
+        members = [singles[i] for lane in tile if lane.holds for i in lane.holds.features]
+        own_groups = _group(tile) + _group(sorted(members, key=_by_likeness))
+        for tables, found in zip((bundle_tables, book_tables), _find_targets(own_groups, singles)):
+            tables.append(found)
         groups += own_groups
         first_group.append(len(groups))
-        first_bundle.append(len(targets))
 
     feature = np.array([[lane.feature for lane in group] for group in groups])
-    is_bundle = np.array([[lane.bundle is not None for lane in group] for group in groups])
+    has_bundle = np.array([[isinstance(lane.holds, Bundle) for lane in group] for group in groups])
+    has_category, lane_bits = is_category[feature] & (feature != NONE), 1 << np.arange(LANES)
     row_bytes = np.array([LANES * -(-len(tile) // LANES) for tile in tiles])
     first_byte = np.cumsum([0, *(-(-row_bytes * n_rows // CACHE_LINE) * CACHE_LINE)])
     layout = Layout(
         first_group=np.array(first_group),
-        first_bundle=np.array(first_bundle),
         first_byte=first_byte,
         row_bytes=row_bytes,
-        first_cell=np.cumsum([0, *(LANES * group[0].n_bins for group in groups)]),
+        first_cell=np.cumsum([0, *map(_count_cells, groups)]),
         feature=feature,
-        is_category=features.is_category[features.column[feature]] & (feature != NONE),
-        bundle_lanes=is_bundle @ (1 << np.arange(LANES)),
-        bundle_cell=np.array(bundle_cells, np.int64),
-        n_members=np.array([table.shape[1] for table in targets], np.int64),
-        first_target=np.cumsum([0, *(table.size for table in targets)]),
-        targets=np.concatenate([np.empty(0, np.int64), *(table.ravel() for table in targets)]),
+        bundle_lanes=has_bundle @ lane_bits,
+        category_lanes=has_category @ lane_bits,
+        n_category_bins=(has_category * features.n_bins[feature]).max(axis=1),
+        bundles=_join(bundle_tables),
+        books=_join(book_tables),
         # With room to read a whole TILE_BYTES at the last row.
-        tile_bytes=empty_aligned((first_byte[-1] + TILE_BYTES,), np.uint8),
+        tile_bytes=zeros_aligned((first_byte[-1] + TILE_BYTES,), np.uint8),
     )
     team.bind(_interleave, layout, sources).run(len(tiles) * -(-n_rows // TASK_ROWS))
     return layout
 
 
+def _deal_tiles(singles: list[Lane], bundles: list[Bundle], books: list[Book]) -> list[list[Lane]]:
+    members = {feature for holder in [*bundles, *books] for feature in holder.features}
+    lanes = [lane for lane in singles if lane.feature not in members]
+    lanes += [Lane(len(one.bins), address_of(one.codes), holds=one) for one in bundles]
+    lanes.sort(key=_by_likeness)
+    for book in books:
+        if len(lanes) % TILE_BYTES == TILE_BYTES - 1:  # Its two bytes must be in one tile.
+            lanes.append(Lane())
+        lanes += Lane(0, address_of(book.pages), holds=book), Lane(0, address_of(book.bins))
+    return [lanes[i : i + TILE_BYTES] for i in range(0, len(lanes), TILE_BYTES)]
+
+
+def _by_likeness(lane: Lane) -> tuple[bool, int]:
+    """A group costs what its longest lane does, and more if any lane is a category."""
+    return lane.is_category, lane.n_bins if lane.is_category else -lane.n_bins
+
+
 def _group(lanes: list[Lane]) -> list[list[Lane]]:
-    padded = lanes + [Lane(0)] * (-len(lanes) % LANES)
+    padded = lanes + [Lane()] * (-len(lanes) % LANES)
     return [padded[i : i + LANES] for i in range(0, len(padded), LANES)]
 
 
-def _find_first_cells(groups: list[list[Lane]]) -> list[tuple[Lane, int]]:
-    cells, first = [], 0
-    for group in groups:
-        cells += zip(group, range(first, first + LANES), strict=True)
-        first += LANES * group[0].n_bins
-    return cells
+def _count_cells(group: list[Lane]) -> int:
+    return LANES * max(lane.n_bins for lane in group)
+
+
+def _find_targets(groups: list[list[Lane]], singles: list[Lane]) -> tuple[Tables, Tables]:
+    """The tables of one tile's bundles, and those of its books."""
+    lanes = [lane for group in groups for lane in group]
+    starts = np.cumsum([0, *map(_count_cells, groups[:-1])])
+    cells = (starts[:, np.newaxis] + np.arange(LANES)).ravel().tolist()
+    cell_of = {lane.feature: cell for lane, cell in zip(lanes, cells, strict=True)}
+    bundles: Tables = []
+    books: Tables = []
+    for position, lane in enumerate(lanes):
+        if lane.holds:
+            firsts = np.array([cell_of[feature] for feature in lane.holds.features])
+            if isinstance(lane.holds, Bundle):
+                bundles.append((cells[position], firsts + LANES * lane.holds.bins.astype(np.int64)))
+            else:
+                last_bins = np.array([singles[i].n_bins - 1 for i in lane.holds.features])
+                books.append((position, np.stack([firsts, firsts + LANES * last_bins], axis=1)))
+    return bundles, books
+
+
+def _join(by_tile: list[Tables]) -> Members:
+    tables = [table for tile in by_tile for _, table in tile]
+    return Members(
+        first=np.cumsum([0, *map(len, by_tile)]),
+        source=np.array([source for tile in by_tile for source, _ in tile], np.int64),
+        width=np.array([table.shape[1] for table in tables], np.int64),
+        first_target=np.cumsum([0, *(table.size for table in tables)]),
+        targets=np.concatenate([np.empty(0, np.int64), *(table.ravel() for table in tables)]),
+    )
 
 
 @kernel

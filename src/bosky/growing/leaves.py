@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.growing.nodes import Tree
-from bosky.growing.rows import START, STOP, Rows
-from bosky.growing.sums import FINE_STEPS
+from bosky.growing.rows import SAMPLED, START, STOP, Rows
+from bosky.growing.sums import split_remainders, widen
 from bosky.objectives.gradients import Gradients
-from bosky.runtime.compiler import task
+from bosky.runtime.compiler import kernel, task
 
 GRADIENT, HESSIAN = 0, 1
 
@@ -17,51 +17,53 @@ GRADIENT, HESSIAN = 0, 1
 class Leaves(NamedTuple):
     """Leaves go by their place in the finished tree."""
 
-    of_row: NDArray[np.int32]
-    sums: NDArray[np.int64]  # (workers, places, GRADIENT or HESSIAN); zero between trees.
+    of_row: NDArray[np.int32]  # Takes the memory of the remainders, as each is read.
+    remainders: NDArray[np.int64]  # (workers, places, GRADIENT or HESSIAN); zero between trees.
     values: NDArray[np.float64]
 
 
-def new_leaves(n_rows: int, capacity: int, n_threads: int) -> Leaves:
-    sums = np.zeros((n_threads, capacity, 2), np.int64)
-    return Leaves(np.empty(n_rows, np.int32), sums, np.empty(capacity))
+def new_leaves(rows: Rows, capacity: int, n_threads: int) -> Leaves:
+    return Leaves(rows.remainders, np.zeros((n_threads, capacity, 2), np.int64), np.empty(capacity))
 
 
 @task
-def find_leaves(
-    block: int, worker: int, leaves: Leaves, rows: Rows, tree: Tree, gradients: Gradients
-) -> None:
-    first, stop, state = rows.first_row[block], rows.first_row[block + 1], tree.state[0]
-    leaf_of = leaves.of_row[first:stop]
-    for position in range(state.n_tips):
+def find_leaves(block: int, worker: int, leaves: Leaves, rows: Rows, tree: Tree) -> None:
+    first = rows.first_row[block]
+    remainders, leaf_of = rows.remainders[first:], leaves.of_row[first:]
+    for position in range(tree.state[0].n_tips):
         tip = tree.tips[position]
         node = tree.nodes[tip]
         for kind in range(2):
             span = rows.spans[block, kind, tip]
             order = rows.order[node.depth & 1][first + span[START] : first + span[STOP]]
+            total = left_total = 0
             if node.is_accepted:  # A last split, whose children needed no rows of their own.
                 bins, goes_left = rows.bins[node.feature][first:], tree.goes_left[tip]
-                right = tree.nodes[node.left + 1].place
+                left, right = tree.nodes[node.left].place, tree.nodes[node.left + 1].place
                 for i in range(len(order)):
-                    leaf_of[order[i]] = right - goes_left[bins[order[i]]]
+                    row = order[i]
+                    is_left, remainder = np.int64(goes_left[bins[row]]), widen(remainders[row])
+                    total, left_total = total + remainder, left_total + is_left * remainder
+                    leaf_of[row] = right - is_left
             else:
-                place = node.place
+                left = right = node.place
                 for i in range(len(order)):
-                    leaf_of[order[i]] = place
+                    total += widen(remainders[order[i]])
+                    leaf_of[order[i]] = right
+            if kind == SAMPLED:
+                _add_remainders(leaves.remainders[worker, left], left_total)
+                _add_remainders(leaves.remainders[worker, right], total - left_total)
 
-    if block < rows.n_training_blocks:
-        gradient, hessian = gradients.gradient[first:], gradients.hessian[first:]
-        gradient_scale = state.gradient_scale * FINE_STEPS
-        hessian_scale = state.hessian_scale * FINE_STEPS
-        sums = leaves.sums[worker]
-        for i in range(len(leaf_of)):
-            leaf = leaf_of[i]
-            sums[leaf, GRADIENT] += np.int64(gradient[i] * gradient_scale)
-            sums[leaf, HESSIAN] += np.int64(hessian[i] * hessian_scale)
+
+@kernel
+def _add_remainders(sums: NDArray[np.int64], total: int) -> None:
+    gradient, hessian = split_remainders(total)
+    sums[GRADIENT] += gradient
+    sums[HESSIAN] += hessian
 
 
 @task
 def add_to_margins(block: int, _: int, leaves: Leaves, rows: Rows, gradients: Gradients) -> None:
     margins = gradients.margins[gradients.output[0]]
     for row in range(rows.first_row[block], rows.first_row[block + 1]):
-        margins[row] += leaves.values[leaves.of_row[row]]
+        margins[row] += leaves.values[np.uint32(leaves.of_row[row])]

@@ -13,14 +13,19 @@ from numpy.typing import NDArray
 from bosky.binning.matrix import BinnedMatrix
 from bosky.growing.nodes import ROOT, Tree
 from bosky.growing.rules import Rules
-from bosky.growing.sums import make_pair
+from bosky.growing.sums import round_pair
 from bosky.objectives.gradients import Gradients
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.random import uniform
+from bosky.runtime.vectors import LANES, load, permute, store
 
 MAX_BLOCK_ROWS = 2**16 - 64  # So that a position in a block takes 16 bits.
 SAMPLED, PASSENGERS = 0, 1
 START, STOP = 0, 1
+
+# For each pattern of eight rows going left or right, the shuffle that sends them to the two ends.
+_IS_LEFT = np.unpackbits(np.arange(2**LANES, dtype=np.uint8)[:, np.newaxis], axis=1)
+_SHUFFLES = np.argsort(np.where(_IS_LEFT, np.arange(LANES), 2 * LANES - np.arange(LANES)))
 
 
 class Rows(NamedTuple):
@@ -28,10 +33,14 @@ class Rows(NamedTuple):
     first_row: NDArray[np.int64]  # Per block, and one extra entry.
     bins: NDArray[np.uint8]  # (features, rows)
     pairs: NDArray[np.int64]  # Per training row.
+    remainders: NDArray[np.int32]  # Per row: what rounding took from its pair.
     totals: NDArray[np.int64]  # The sum of the pairs in each block.
     # (2, rows): rows within their block. A node's are in the half for its depth's parity.
     order: NDArray[np.uint16]
     spans: NDArray[np.uint16]  # (blocks, SAMPLED or PASSENGERS, nodes, START or STOP)
+    # Per pattern.
+    shuffles: NDArray[np.uint16]
+    n_left: NDArray[np.int64]
 
 
 def new_rows(matrix: BinnedMatrix, n_threads: int, capacity: int) -> Rows:
@@ -46,6 +55,9 @@ def new_rows(matrix: BinnedMatrix, n_threads: int, capacity: int) -> Rows:
         totals=np.zeros(len(first_row) - 1, np.int64),
         order=np.empty((2, n_rows), np.uint16),
         spans=np.empty((len(first_row) - 1, 2, capacity, 2), np.uint16),
+        shuffles=_SHUFFLES.astype(np.uint16),
+        n_left=_IS_LEFT.sum(axis=1, dtype=np.int64),
+        remainders=np.empty(n_rows, np.int32),
     )
 
 
@@ -66,19 +78,18 @@ def start_rows(
         order[i] = i
     if block < rows.n_training_blocks:
         gradient, hessian = gradients.gradient[first:stop], gradients.hessian[first:stop]
-        pairs, total = rows.pairs[first:stop], 0
+        pairs, remainders, total = rows.pairs[first:stop], rows.remainders[first:stop], 0
         gradient_scale = np.float32(state.gradient_scale)
         hessian_scale = np.float32(state.hessian_scale)
         for i in range(len(pairs)):
-            pair = make_pair(gradient[i] * gradient_scale, hessian[i] * hessian_scale)
-            pairs[i] = pair
+            pair, remainder = round_pair(gradient[i] * gradient_scale, hessian[i] * hessian_scale)
+            pairs[i], remainders[i] = pair, remainder
             total += pair
         n_sampled = len(order)
         if rules.row_share < 1:
             n_sampled = _draw_sample(order, first, state.key, rules.row_share)
             for i in range(n_sampled, len(order)):
                 total -= pairs[order[i]]
-                gradient[order[i]] = hessian[order[i]] = 0
         rows.totals[block] = total
     _set_span(rows.spans[block, SAMPLED], ROOT, 0, n_sampled)
     _set_span(rows.spans[block, PASSENGERS], ROOT, n_sampled, len(order))
@@ -106,16 +117,40 @@ def partition_rows(block: int, _: int, rows: Rows, tree: Tree) -> None:
         for kind in range(2):
             spans = rows.spans[block, kind]
             start, stop = np.int64(spans[parent, START]), np.int64(spans[parent, STOP])
-            # Each row is written to both ends, and one end moves on: there is no branch. The right
-            # child's rows come out reversed, which memory serves just as well.
-            front, back = start, stop - 1
-            for i in range(start, stop):
-                row = source[i]
-                is_left = np.int64(goes_left[bins[row]])
-                target[front] = target[back] = row
-                front, back = front + is_left, back - 1 + is_left
-            _set_span(spans, node.left, start, front)
-            _set_span(spans, node.left + 1, front, stop)
+            middle = _divide_span(rows, source, target, start, stop, bins, goes_left)
+            _set_span(spans, node.left, start, middle)
+            _set_span(spans, node.left + 1, middle, stop)
+
+
+@kernel
+def _divide_span(
+    rows: Rows,
+    source: NDArray[np.uint16],
+    target: NDArray[np.uint16],
+    start: int,
+    stop: int,
+    bins: NDArray[np.uint8],
+    goes_left: NDArray[np.uint8],
+) -> int:
+    """Rows are written to both ends, and each end moves past its own, so there is no branch.
+
+    The right child's rows come out reversed, which memory serves just as well.
+    """
+    front, back = start, stop
+    while back - front >= 2 * LANES:
+        pattern = 0
+        for lane in range(LANES):
+            pattern = 2 * pattern + goes_left[bins[source[start + lane]]]
+        shuffled = permute(load(source, start), load(rows.shuffles, pattern * LANES))
+        store(target, front, shuffled)
+        store(target, back - LANES, shuffled)
+        n_left = rows.n_left[pattern]
+        start, front, back = start + LANES, front + n_left, back - LANES + n_left
+    for i in range(start, stop):
+        is_left = np.int64(goes_left[bins[source[i]]])
+        target[front] = target[back - 1] = source[i]
+        front, back = front + is_left, back - 1 + is_left
+    return front
 
 
 @kernel

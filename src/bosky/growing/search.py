@@ -17,7 +17,7 @@ from bosky.growing.rules import Rules
 from bosky.growing.scan import NO_MERIT, scan_group
 from bosky.growing.sums import hessian_of
 from bosky.runtime.compiler import kernel, task
-from bosky.runtime.memory import empty_aligned
+from bosky.runtime.memory import zeros_aligned
 from bosky.runtime.vectors import LANES, lane_of, select
 
 
@@ -34,9 +34,9 @@ def new_search(histograms: Histograms, columns: Columns, n_threads: int) -> Sear
     return Search(
         histograms=histograms,
         columns=columns,
-        ordered=empty_aligned((n_threads, MAX_BINS * LANES), np.int64),
+        ordered=zeros_aligned((n_threads, MAX_BINS * LANES), np.int64),
         positions=np.zeros((n_threads, LANES, MAX_BINS), np.uint8),
-        keys=np.zeros((n_threads, 2 * MAX_BINS), np.int32),
+        keys=zeros_aligned((n_threads, MAX_BINS * LANES), np.int32),
     )
 
 
@@ -94,20 +94,17 @@ def _search_group(
 ) -> None:
     layout = search.histograms.layout
     state, allowed, scanned = tree.state[0], 0, cells
-    is_copied = False
     for lane in range(LANES):
-        if is_allowed(search.columns, node.seat, layout.feature[group, lane]):
-            allowed |= 1 << lane
-            if layout.is_category[group, lane]:
-                if not is_copied:
-                    scanned, is_copied = search.ordered[worker][: len(cells)], True
-                    for i in range(len(cells)):
-                        scanned[i] = cells[i]
-                reg_lambda = rules.reg_lambda * state.hessian_scale
-                positions = search.positions[worker, lane]
-                order_levels(cells, lane, reg_lambda, scanned, positions, search.keys[worker])
+        allowed |= is_allowed(search.columns, node.seat, layout.feature[group, lane]) << lane
     if not allowed:
         return
+    categories, positions = allowed & layout.category_lanes[group], search.positions[worker]
+    if categories:
+        scanned, keys = search.ordered[worker][: len(cells)], search.keys[worker]
+        n_bins, reg_lambda = layout.n_category_bins[group], rules.reg_lambda * state.hessian_scale
+        last = order_levels(cells, categories, n_bins, reg_lambda, scanned, positions, keys)
+        if categories == allowed:
+            scanned = scanned[: (last + 1) * LANES]
 
     merits, places = scan_group(scanned, node.pair, state, rules)
     winner = NONE
@@ -130,7 +127,7 @@ def _search_group(
         missing_left = is_left_heavier and not rules.unseen_missing_go_right
     candidate.cut, candidate.left_pair = cut, left_pair + missing_left * missing_pair
 
-    is_category, positions = layout.is_category[group, winner], search.positions[worker, winner]
+    is_category = categories >> winner & 1 != 0
     for bin in range(MAX_BINS):
-        position = select(is_category, positions[bin], np.uint8(bin))
+        position = select(is_category, positions[winner, bin], np.uint8(bin))
         goes_left[bin] = select(position == MISSING_BIN, missing_left, position <= np.uint8(cut))

@@ -3,6 +3,9 @@
 A *pair* is an int64 with a gradient in its high half and a hessian in its low half, so one addition
 sums both. Each tree scales them so that even the sum over all rows fits. Every sampled row has a
 hessian of at least 1, so a pair is zero only if it sums no rows.
+
+Splits are chosen from pairs. Leaf values also take in each row's *remainder*: what rounding took
+from its gradient and its hessian, in `FINE_STEPS` of a unit, as the halves of an int32.
 """
 
 import math
@@ -14,8 +17,7 @@ from bosky.runtime.intrinsics import reinterpret
 from bosky.runtime.vectors import maximum, rint
 
 MAX_ROWS = 2**28
-# Leaf values come from sums with this many more steps, in an int64 each.
-FINE_STEPS = 2.0**30
+FINE_STEPS = np.float32(2**15)
 
 _EXPONENT_BITS = 0x7FF << 52
 _ONE = np.float32(1)
@@ -29,9 +31,26 @@ def choose_scale(total: float, n_rows: int) -> float:
 
 
 @kernel
-def make_pair(gradient: np.float32, hessian: np.float32) -> int:
-    """Round a scaled gradient and hessian."""
-    return (np.int32(rint(gradient)) << 32) + np.int32(maximum(rint(hessian), _ONE))
+def round_pair(gradient: np.float32, hessian: np.float32) -> tuple[int, int]:
+    """The pair for a scaled gradient and hessian, and its remainder."""
+    whole_gradient, whole_hessian = rint(gradient), maximum(rint(hessian), _ONE)
+    pair = (np.int32(whole_gradient) << 32) + np.int32(whole_hessian)
+    gradient_steps = np.int32(rint((gradient - whole_gradient) * FINE_STEPS))
+    return pair, (gradient_steps << 16) + np.int32(rint((hessian - whole_hessian) * FINE_STEPS))
+
+
+@kernel
+def widen(remainder: int) -> int:
+    """A remainder with its halves 32 bits apart, so that those of a block of rows can be summed."""
+    hessian = np.int16(remainder)
+    return int(((remainder - hessian) << 16) + hessian)
+
+
+@kernel
+def split_remainders(total: int) -> tuple[int, int]:
+    """The gradient and the hessian in a sum of widened remainders."""
+    hessian = np.int32(total)
+    return int((total - hessian) >> 32), int(hessian)
 
 
 @kernel

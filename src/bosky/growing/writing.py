@@ -10,7 +10,7 @@ from bosky.binning.features import MISSING_BIN, Features, bin_of, threshold_of
 from bosky.growing.leaves import GRADIENT, HESSIAN, Leaves
 from bosky.growing.nodes import Tree
 from bosky.growing.rules import Rules, best_step
-from bosky.growing.sums import FINE_STEPS
+from bosky.growing.sums import FINE_STEPS, gradient_of, hessian_of
 from bosky.model.forest import LEAF, Forest
 from bosky.objectives.gradients import Gradients
 from bosky.runtime.compiler import kernel, task
@@ -34,12 +34,12 @@ def write_tree(
     forest.first_node[number + 1] = first + state.n_kept
     forest.output[number], forest.weight[number] = gradients.output[0], 1.0
     margin_unit, weight_unit = gradients.margin_unit, gradients.weight_unit
-    _total_sums(leaves.sums, tree)
+    _total_remainders(leaves.remainders, tree)
     for place in range(state.n_kept):
-        index, at, sums = tree.kept[place], first + place, leaves.sums[0, place]
+        index, at, sums = tree.kept[place], first + place, leaves.remainders[0, place]
         node = tree.nodes[index]
-        gradient = sums[GRADIENT] / (state.gradient_scale * FINE_STEPS)
-        hessian = sums[HESSIAN] / (state.hessian_scale * FINE_STEPS)
+        gradient = (gradient_of(node.pair) + sums[GRADIENT] / FINE_STEPS) / state.gradient_scale
+        hessian = (hessian_of(node.pair) + sums[HESSIAN] / FINE_STEPS) / state.hessian_scale
         sums[GRADIENT] = sums[HESSIAN] = 0
         has_weight = hessian + rules.reg_lambda > 0
         step = best_step(rules, gradient, hessian) if has_weight else 0.0
@@ -56,7 +56,7 @@ def write_tree(
 
 
 @kernel
-def _total_sums(sums: NDArray[np.int64], tree: Tree) -> None:
+def _total_remainders(sums: NDArray[np.int64], tree: Tree) -> None:
     """Gather all workers' sums in the first's, and add children up into their parents."""
     for place in range(tree.state[0].n_kept - 1, -1, -1):
         node = tree.nodes[tree.kept[place]]

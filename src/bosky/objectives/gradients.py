@@ -60,9 +60,10 @@ def new_gradients(
 
 
 def _choose_weight_unit(weights: NDArray[np.float64]) -> float:
-    """Near the mean, and the least weight times a power of two, so whole weights stay exact."""
-    largest = weights.max()
-    fraction, _ = np.frexp(weights.min())
+    """A unit near the mean, in which whole weights stay exact, and so do equal ones."""
+    least, largest = weights.min(), weights.max()
+    are_whole = least < largest and (weights == np.floor(weights)).all()
+    fraction = 0.5 if are_whole else np.frexp(least)[0]
     _, exponent = np.frexp(largest * np.mean(weights / largest))
     return float(np.ldexp(fraction, exponent))
 

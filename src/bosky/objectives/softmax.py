@@ -25,8 +25,9 @@ ONE, TWO, LEAST_HESSIAN = np.float32(1), np.float32(2), np.float32(1e-16)
 class Labels(NamedTuple):
     codes: NDArray[np.int32]
     # As they stood when the round began, since its first trees change some margins.
-    largest_margin: NDArray[np.float64]
-    normaliser: NDArray[np.float32]  # The sum of exp(margin - largest_margin).
+    exponentials: NDArray[np.float32]  # (classes, rows): exp(margin - the row's largest).
+    normaliser: NDArray[np.float32]  # Their sum.
+    largest: NDArray[np.float64]  # Scratch: (workers, CHUNK_ROWS).
 
 
 class Softmax(Objective):
@@ -42,34 +43,44 @@ class Softmax(Objective):
         return np.asarray(margins - margins.mean())
 
     def bind(self, team: Team, gradients: Gradients, targets: NDArray[Any]) -> Callable[[], None]:
-        labels = Labels(targets, np.empty(len(targets)), np.empty(len(targets), np.float32))
+        labels = Labels(
+            codes=targets,
+            exponentials=np.empty((self.n_outputs, len(targets)), np.float32),
+            normaliser=np.empty(len(targets), np.float32),
+            largest=np.empty((team.size, CHUNK_ROWS)),
+        )
         return bind_rows(team, _differentiate, gradients, labels)
 
 
 @task
-def _differentiate(index: int, _: int, gradients: Gradients, labels: Labels) -> None:
+def _differentiate(index: int, worker: int, gradients: Gradients, labels: Labels) -> None:
     """g = p - y and h = 2 p (1 - p): twice the diagonal bounds the whole Hessian."""
     start, stop = rows_of_task(gradients, index)
     output = gradients.output[0]
     if output == 0:
         for first in range(start, stop, CHUNK_ROWS):
-            _normalise(gradients.margins, labels, first, min(first + CHUNK_ROWS, stop))
-    margins = gradients.margins[output]
+            _normalise(gradients.margins, labels, worker, first, min(first + CHUNK_ROWS, stop))
+    exponentials = labels.exponentials[output]
     for row in range(start, stop):
-        share = decay(margins[row] - labels.largest_margin[row]) / labels.normaliser[row]
+        share = exponentials[row] / labels.normaliser[row]
         gradients.gradient[row] = share - np.float32(labels.codes[row] == output)
         gradients.hessian[row] = maximum(TWO * share * (ONE - share), LEAST_HESSIAN)
     weigh_and_total(gradients, start, stop)
 
 
 @kernel
-def _normalise(margins: NDArray[np.float64], labels: Labels, start: int, stop: int) -> None:
-    largest, normaliser = labels.largest_margin, labels.normaliser
-    for row in range(start, stop):
-        largest[row], normaliser[row] = -np.inf, 0
+def _normalise(
+    margins: NDArray[np.float64], labels: Labels, worker: int, start: int, stop: int
+) -> None:
+    largest, normaliser = labels.largest[worker], labels.normaliser[start:stop]
+    for i in range(len(normaliser)):
+        largest[i], normaliser[i] = -np.inf, 0
     for output in range(len(margins)):
-        for row in range(start, stop):
-            largest[row] = maximum(largest[row], margins[output, row])
+        own = margins[output][start:]
+        for i in range(len(normaliser)):
+            largest[i] = maximum(largest[i], own[i])
     for output in range(len(margins)):
-        for row in range(start, stop):
-            normaliser[row] += decay(margins[output, row] - largest[row])
+        own, exponentials = margins[output][start:], labels.exponentials[output][start:]
+        for i in range(len(normaliser)):
+            exponentials[i] = decay(own[i] - largest[i])
+            normaliser[i] += exponentials[i]

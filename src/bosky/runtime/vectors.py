@@ -117,6 +117,45 @@ def convert(typing: Any, vector: Any, dtype: Any) -> Any:
 
 
 @intrinsic
+def bits_of(typing: Any, vector: Any) -> Any:
+    """A vector of floats as the integers that have the same bits."""
+    result = VectorType(types.Integer.from_bitwidth(vector.dtype.bitwidth))
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(result))
+
+    return result(vector), lower
+
+
+@intrinsic
+def permute(typing: Any, vector: Any, lanes: Any) -> Any:
+    """`vector[lanes]`, for vectors of 16-bit integers."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        triple, _, features = context.codegen().magic_tuple()
+        if "+ssse3" in features or triple.startswith(("aarch64-", "arm64-")):
+            # LLVM has no portable shuffle by a variable, but these two have one for bytes.
+            name = "x86.ssse3.pshuf.b.128" if "+ssse3" in features else "aarch64.neon.tbl1.v16i8"
+            words, octets = arguments[0].type, ir.VectorType(ir.IntType(8), 2 * LANES)
+            indices = builder.add(
+                builder.mul(arguments[1], words([0x0202] * LANES)), words([0x0100] * LANES)
+            )
+            kind = ir.FunctionType(octets, [octets, octets])
+            shuffle = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}")
+            operands = [builder.bitcast(value, octets) for value in (arguments[0], indices)]
+            return builder.bitcast(builder.call(shuffle, operands), words)
+        result = arguments[0]
+        for lane in map(_INT32, range(LANES)):
+            source = builder.zext(builder.extract_element(arguments[1], lane), ir.IntType(64))
+            result = builder.insert_element(
+                result, builder.extract_element(arguments[0], source), lane
+            )
+        return result
+
+    return vector(vector, lanes), lower
+
+
+@intrinsic
 def select(typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     """`if_true if condition else if_false`, without a branch to mispredict."""
     result = _common_type(typing, if_true, if_false)
