@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.binning.reading import copy_columns
+from bosky.binning.sorting import sort_rows, sorting_scratch
 from bosky.data.table import Table
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.team import Team
+from bosky.runtime.vectors import select
 
 SAMPLED_ROWS_PER_BIN = 128
 MIN_SAMPLED_ROWS = 2**15
@@ -26,13 +28,16 @@ class Cuts(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """A few columns, one in each row. The kernel overwrites `values` and `weights`."""
-
-    values: NDArray[np.float64]  # Sorted, with NaN last.
-    weights: NDArray[np.float64]
-    is_weighted: bool
+    weights: NDArray[np.float64]  # Per row; empty if all are 1.
+    # Per column.
+    values: NDArray[np.float64]  # The kernel leaves `Cuts.values` at the front.
     edges: NDArray[np.float64]
     n_edges: NDArray[np.int64]
+    # Per worker.
+    rows: NDArray[np.int64]
+    scratch: NDArray[np.int64]
+    distinct: NDArray[np.float64]
+    masses: NDArray[np.float64]
 
 
 def sample_rows(n_rows: int, n_bins: int) -> NDArray[np.int64] | None:
@@ -53,51 +58,51 @@ def find_cuts(
     n_bins: int,
 ) -> Iterator[Cuts]:
     """Cut each of these columns into at most `n_bins` bins of about equal weight."""
-    batch_size = max(1, BATCH_CELLS // table.n_rows)
+    n_rows = table.n_rows
+    batch_size = max(team.size, BATCH_CELLS // n_rows)
+    rows, scratch = (np.empty((team.size, n), np.int64) for n in (n_rows, sorting_scratch(n_rows)))
+    distinct, masses = np.empty((2, team.size, n_rows))
     for start in range(0, len(columns), batch_size):
         values = copy_columns(team, table, columns[start : start + batch_size])
-        masses = np.empty_like(values) if weights is None else weights[values.argsort()]
-        team.map(np.ndarray.sort, values)
-        edges = np.empty((len(values), min(n_bins, table.n_rows)))
-        batch = Batch(values, masses, weights is not None, edges, np.empty(len(values), np.int64))
+        batch = Batch(
+            weights=np.empty(0) if weights is None else weights,
+            values=values,
+            edges=np.empty((len(values), min(n_bins, n_rows))),
+            n_edges=np.empty(len(values), np.int64),
+            rows=rows,
+            scratch=scratch,
+            distinct=distinct,
+            masses=masses,
+        )
         team.bind(_cut_column, batch).run(len(values))
         for i, n_edges in enumerate(batch.n_edges.tolist()):
-            yield Cuts(edges[i, :n_edges].copy(), values[i, :n_edges].copy())
+            yield Cuts(batch.edges[i, :n_edges].copy(), values[i, :n_edges].copy())
 
 
 @task
-def _cut_column(column: int, _: int, batch: Batch) -> None:
-    values, weights, edges = batch.values[column], batch.weights[column], batch.edges[column]
-    n_values = _merge_equal_values(values, weights, batch.is_weighted)
-    if n_values <= len(edges):
+def _cut_column(column: int, worker: int, batch: Batch) -> None:
+    values, edges = batch.values[column], batch.edges[column]
+    rows, distinct, masses = batch.rows[worker], batch.distinct[worker], batch.masses[worker]
+    n_values, mass = 0, 0.0
+    distinct[0] = 0.0  # If no value is present, a guess like any other, which binning will check.
+    for i in range(sort_rows(values, rows, batch.scratch[worker])):
+        value = values[rows[i]]
+        is_new = i == 0 or value != values[rows[i - 1]]
+        n_values += is_new
+        mass = select(is_new, 0.0, mass) + (batch.weights[rows[i]] if len(batch.weights) else 1.0)
+        distinct[n_values - 1], masses[n_values - 1] = value, mass
+
+    is_exact = n_values <= len(edges)
+    if is_exact:
         n_cuts = max(0, n_values - 1)
         for i in range(n_cuts):
-            edges[i] = _between(values[i], values[i + 1])
-        if n_values == 0:
-            values[0] = 0.0  # A guess like any other, which binning will check.
+            edges[i] = between(distinct[i], distinct[i + 1])
     else:
-        n_cuts = _cut_at_quantiles(values[:n_values], weights[:n_values], edges)
-        for i in range(n_cuts + 1):
-            values[i] = math.nan
+        n_cuts = _cut_at_quantiles(distinct[:n_values], masses[:n_values], edges)
     edges[n_cuts] = math.inf
     batch.n_edges[column] = n_cuts + 1
-
-
-@kernel
-def _merge_equal_values(
-    values: NDArray[np.float64], weights: NDArray[np.float64], is_weighted: bool
-) -> int:
-    """Move the distinct values to the front, each with its total weight, and count them."""
-    n_values, total = 0, 0.0
-    for i in range(len(values)):
-        value = values[i]
-        if value != value:
-            break
-        total += weights[i] if is_weighted else 1.0
-        if i + 1 == len(values) or values[i + 1] != value:
-            values[n_values], weights[n_values] = value, total
-            n_values, total = n_values + 1, 0.0
-    return n_values
+    for i in range(n_cuts + 1):
+        values[i] = distinct[i] if is_exact else math.nan
 
 
 @kernel
@@ -129,13 +134,13 @@ def _cut_at_quantiles(
                 continue
             light_weight, light_bins, filled = light_weight - filled, light_bins - 1, 0.0
         if n_cuts + 1 < len(edges):
-            edges[n_cuts] = _between(values[i], values[i + 1])
+            edges[n_cuts] = between(values[i], values[i + 1])
             n_cuts += 1
     return n_cuts
 
 
 @kernel
-def _between(low: float, high: float) -> float:
+def between(low: float, high: float) -> float:
     """The midpoint, or `low` where rounding or an infinity would break low <= cut < high."""
     middle = low / 2 + high / 2
     return middle if low <= middle < high else low

@@ -1,4 +1,4 @@
-"""Copies of a few columns, for the steps that NumPy does best."""
+"""Copies of a few columns, for the steps that need one whole."""
 
 from typing import NamedTuple
 

@@ -5,9 +5,7 @@ import numbers
 import os
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -17,7 +15,6 @@ from bosky.runtime.intrinsics import MAX_RECORDS
 from bosky.runtime.records import Record, address_of, pack
 
 MAX_THREADS = 1024
-_ITEMS_PER_THREAD = 2**17  # Fewer do not repay starting a thread.
 
 # Numba's calling convention: where to put the result and the exception, then the arguments.
 _ARGUMENTS = (ctypes.c_void_p,) * (4 + MAX_RECORDS)
@@ -107,15 +104,6 @@ class Team:
 
     def bind(self, task: Task, *records: Record) -> Job:
         return Job(self, Call(task, *records))
-
-    def map(self, function: Callable[[Any], object], arrays: np.ndarray) -> None:
-        """Call a NumPy function that releases the GIL on slices that together make up `arrays`."""
-        n_threads = min(self.size, len(arrays), arrays.size // _ITEMS_PER_THREAD)
-        if n_threads <= 1:
-            function(arrays)
-            return
-        with ThreadPoolExecutor(n_threads) as pool:
-            list(pool.map(function, np.array_split(arrays, n_threads)))
 
     def run(self, call: Call, n_tasks: int) -> None:
         if n_tasks > 1 and self.size > 1 and not self._awake.is_set():

@@ -1,0 +1,104 @@
+"""Sorts a column by radix. NumPy's sort takes three times as long on some processors."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.runtime.compiler import kernel
+from bosky.runtime.intrinsics import reinterpret
+from bosky.runtime.vectors import maximum, minimum, select
+
+# An item holds a row in its low bits, and above that the leading digits of the row's value.
+ROW_BITS = 30
+ROW_MASK = 2**ROW_BITS - 1
+DIGIT_BITS, N_DIGITS = 11, 3
+RADIX = 2**DIGIT_BITS
+SHORT_RUN = 64  # Sorted by insertion.
+
+
+def sorting_scratch(n_rows: int) -> int:
+    """How many int64 `sort_rows` needs."""
+    return n_rows + N_DIGITS * RADIX
+
+
+@kernel
+def sort_rows(
+    values: NDArray[np.float64], rows: NDArray[np.int64], scratch: NDArray[np.int64]
+) -> int:
+    """List the rows that are not NaN in `rows`, by value and then by row, and count them."""
+    n_present = 0
+    for row in range(len(values)):
+        rows[n_present] = row
+        n_present += values[row] == values[row]
+    # Rows whose leading digits agree form a run, which the second sweep sorts by the other digits.
+    for _ in range(2):
+        start, has_more_digits = 0, False
+        while start < n_present:
+            stop = start + 1
+            while stop < n_present and rows[stop] >> ROW_BITS == rows[start] >> ROW_BITS:
+                stop += 1
+            if stop - start > SHORT_RUN:
+                has_more_digits |= _sort_by_leading_digits(values, rows[start:stop], scratch)
+            elif stop - start > 1:
+                _sort_by_insertion(values, rows[start:stop])
+            start = stop
+        if not has_more_digits:
+            break
+    for i in range(n_present):
+        rows[i] &= ROW_MASK
+    return n_present
+
+
+@kernel
+def _key(value: float) -> int:
+    """An integer that sorts as the value does."""
+    magnitude = reinterpret(abs(value), np.int64)
+    return int(select(value < 0, -magnitude, magnitude))
+
+
+@kernel
+def _sort_by_leading_digits(
+    values: NDArray[np.float64], items: NDArray[np.int64], scratch: NDArray[np.int64]
+) -> bool:
+    """Sort by the first digits in which the keys differ, and say if they have more after those."""
+    counts, spare = scratch[: N_DIGITS * RADIX], scratch[N_DIGITS * RADIX :]
+    lowest, highest = 2**63 - 1, -(2**63 - 1)
+    for i in range(len(items)):
+        key = _key(values[items[i] & ROW_MASK])
+        lowest, highest = minimum(lowest, key), maximum(highest, key)
+    if lowest == highest:
+        return False
+    shift = np.uint64(0)
+    while np.uint64(highest - lowest) >> shift >= np.uint64(RADIX**N_DIGITS):
+        shift += np.uint64(1)
+
+    for i in range(len(counts)):
+        counts[i] = 0
+    dropped = np.uint64(0)
+    for i in range(len(items)):
+        row = items[i] & ROW_MASK
+        offset = np.uint64(_key(values[row]) - lowest)
+        digits = np.int64(offset >> shift)
+        dropped |= offset - (offset >> shift << shift)
+        spare[i] = digits << ROW_BITS | row
+        for place in range(N_DIGITS):
+            counts[place * RADIX + (digits >> place * DIGIT_BITS & RADIX - 1)] += 1
+    source, target = spare, items
+    for place in range(N_DIGITS):  # An odd number of passes, so the last one fills `items`.
+        starts, total = counts[place * RADIX :], 0
+        for digit in range(RADIX):
+            starts[digit], total = total, total + starts[digit]
+        for i in range(len(items)):
+            digit = source[i] >> ROW_BITS + place * DIGIT_BITS & RADIX - 1
+            target[starts[digit]] = source[i]
+            starts[digit] += 1
+        source, target = target, source
+    return bool(dropped)
+
+
+@kernel
+def _sort_by_insertion(values: NDArray[np.float64], items: NDArray[np.int64]) -> None:
+    for i in range(1, len(items)):
+        item, hole = items[i], i
+        while hole and values[items[hole - 1] & ROW_MASK] > values[item & ROW_MASK]:
+            items[hole], hole = items[hole - 1], hole - 1
+        items[hole] = item
