@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from bosky.runtime.compiler import kernel, task
-from bosky.runtime.memory import empty_aligned
+from bosky.runtime.memory import zeros_aligned
 from bosky.runtime.records import address_of, pack, type_of
 from bosky.runtime.team import Call
 
@@ -106,5 +106,5 @@ def test_python_cannot_call_a_kernel():
 
 @pytest.mark.parametrize("shape", [(1,), (3, 5), (1000, 7)])
 def test_aligned_arrays_start_on_a_cache_line(shape):
-    arrays = [empty_aligned(shape, np.int16) for _ in range(8)]
+    arrays = [zeros_aligned(shape, np.int16) for _ in range(8)]
     assert {(a.shape, a.dtype.name, address_of(a) % 64) for a in arrays} == {(shape, "int16", 0)}

@@ -11,7 +11,7 @@ from bosky.runtime.vectors import maximum, minimum, select
 ROW_BITS = 30
 ROW_MASK = 2**ROW_BITS - 1
 DIGIT_BITS, N_DIGITS = 11, 3
-RADIX = 2**DIGIT_BITS
+RADIX = 1 << DIGIT_BITS
 SHORT_RUN = 64  # Sorted by insertion.
 
 

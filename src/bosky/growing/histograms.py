@@ -12,7 +12,7 @@ from bosky.growing.members import add_to_books, complete_books, unpack_bundles
 from bosky.growing.nodes import NONE, Tree
 from bosky.growing.rows import SAMPLED, START, STOP, Rows
 from bosky.runtime.compiler import kernel, task
-from bosky.runtime.intrinsics import copy_bytes, prefetch
+from bosky.runtime.intrinsics import copy_bytes, prefetch, signed
 from bosky.runtime.memory import zeros_aligned
 from bosky.runtime.vectors import LANES
 
@@ -111,7 +111,7 @@ def _fill(
     order = rows.order[tree.nodes[node].depth & 1][first_row:]
     block_bytes = layout.tile_bytes[layout.first_byte[tile] + first_row * width :]
     block_pairs = rows.pairs[first_row:]
-    start, stop = np.int64(span[START]), np.int64(span[STOP])
+    start, stop = signed(span[START]), signed(span[STOP])
     is_read_again = width > LANES or len(layout.books.source) > 0
     has_all_rows = stop - start == rows.first_row[block + 1] - first_row
     for first in range(start, stop, CHUNK_ROWS):
@@ -156,13 +156,13 @@ def _gather(
 ) -> None:
     """Bring scattered rows together, and fill the first group while waiting for them."""
     for i in range(min(PREFETCH_ROWS, len(order))):
-        prefetch(block_bytes, np.int64(order[i]) * width)
+        prefetch(block_bytes, signed(order[i]) * width)
         prefetch(block_pairs, order[i])
     for i in range(len(pairs)):
-        ahead = np.int64(order[min(i + PREFETCH_ROWS, len(order) - 1)])
+        ahead = signed(order[min(i + PREFETCH_ROWS, len(order) - 1)])
         prefetch(block_bytes, ahead * width)
         prefetch(block_pairs, ahead)
-        row = np.int64(order[i])
+        row = signed(order[i])
         pair = block_pairs[row]
         if is_read_again:
             copy_bytes(row_bytes, i * width, block_bytes, row * width, TILE_BYTES)
@@ -176,8 +176,8 @@ def _add_row(
 ) -> None:
     if lanes == ALL_LANES:
         for lane in range(LANES):
-            cells[np.int64(row_bytes[first + lane]) * LANES + lane] += pair
+            cells[signed(row_bytes[first + lane]) * LANES + lane] += pair
     else:
         for lane in range(LANES):
             if lanes >> lane & 1:
-                cells[np.int64(row_bytes[first + lane]) * LANES + lane] += pair
+                cells[signed(row_bytes[first + lane]) * LANES + lane] += pair

@@ -80,7 +80,9 @@ def lay_out(team: Team, matrix: BinnedMatrix, bundles: list[Bundle], books: list
     tiles = _deal_tiles(singles, bundles, books)
 
     groups: list[list[Lane]] = []
-    first_group, bundle_tables, book_tables = [0], [], []
+    bundle_tables: list[Tables] = []
+    book_tables: list[Tables] = []
+    first_group = [0]
     sources = Sources(n_rows, np.zeros((len(tiles), TILE_BYTES), np.int64))
     for tile, address in zip(tiles, sources.address, strict=True):
         address[: len(tile)] = [lane.address for lane in tile]
@@ -115,7 +117,8 @@ def lay_out(team: Team, matrix: BinnedMatrix, bundles: list[Bundle], books: list
 
 
 def _deal_tiles(singles: list[Lane], bundles: list[Bundle], books: list[Book]) -> list[list[Lane]]:
-    members = {feature for holder in [*bundles, *books] for feature in holder.features}
+    members = {feature for bundle in bundles for feature in bundle.features}
+    members.update(feature for book in books for feature in book.features)
     lanes = [lane for lane in singles if lane.feature not in members]
     lanes += [Lane(len(one.bins), address_of(one.codes), holds=one) for one in bundles]
     lanes.sort(key=_by_likeness)

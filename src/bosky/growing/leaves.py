@@ -10,6 +10,7 @@ from bosky.growing.rows import SAMPLED, START, STOP, Rows
 from bosky.growing.sums import split_remainders, widen
 from bosky.objectives.gradients import Gradients
 from bosky.runtime.compiler import kernel, task
+from bosky.runtime.intrinsics import signed
 
 GRADIENT, HESSIAN = 0, 1
 
@@ -42,7 +43,7 @@ def find_leaves(block: int, worker: int, leaves: Leaves, rows: Rows, tree: Tree)
                 left, right = tree.nodes[node.left].place, tree.nodes[node.left + 1].place
                 for i in range(len(order)):
                     row = order[i]
-                    is_left, remainder = np.int64(goes_left[bins[row]]), widen(remainders[row])
+                    is_left, remainder = signed(goes_left[bins[row]]), widen(remainders[row])
                     total, left_total = total + remainder, left_total + is_left * remainder
                     leaf_of[row] = right - is_left
             else:

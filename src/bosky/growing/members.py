@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from bosky.growing.layout import Members
 from bosky.runtime.compiler import kernel
+from bosky.runtime.intrinsics import signed
 from bosky.runtime.vectors import LANES
 
 
@@ -34,7 +35,7 @@ def add_to_books(
     for book in range(books.first[tile], books.first[tile + 1]):
         targets, byte = books.targets[books.first_target[book] :], books.source[book]
         for row in range(len(pairs)):
-            page, bin = np.int64(row_bytes[byte]), np.int64(row_bytes[byte + 1])
+            page, bin = signed(row_bytes[byte]), signed(row_bytes[byte + 1])
             cells[targets[2 * page] + bin * LANES] += pairs[row]
             byte += width
 

@@ -16,6 +16,7 @@ from bosky.growing.rules import Rules
 from bosky.growing.sums import round_pair
 from bosky.objectives.gradients import Gradients
 from bosky.runtime.compiler import kernel, task
+from bosky.runtime.intrinsics import signed
 from bosky.runtime.random import uniform
 from bosky.runtime.vectors import LANES, load, permute, store
 
@@ -116,7 +117,7 @@ def partition_rows(block: int, _: int, rows: Rows, tree: Tree) -> None:
         source, target = rows.order[node.depth & 1][first:], rows.order[~node.depth & 1][first:]
         for kind in range(2):
             spans = rows.spans[block, kind]
-            start, stop = np.int64(spans[parent, START]), np.int64(spans[parent, STOP])
+            start, stop = signed(spans[parent, START]), signed(spans[parent, STOP])
             middle = _divide_span(rows, source, target, start, stop, bins, goes_left)
             _set_span(spans, node.left, start, middle)
             _set_span(spans, node.left + 1, middle, stop)
@@ -147,7 +148,7 @@ def _divide_span(
         n_left = rows.n_left[pattern]
         start, front, back = start + LANES, front + n_left, back - LANES + n_left
     for i in range(start, stop):
-        is_left = np.int64(goes_left[bins[source[i]]])
+        is_left = signed(goes_left[bins[source[i]]])
         target[front] = target[back - 1] = source[i]
         front, back = front + is_left, back - 1 + is_left
     return front
@@ -158,7 +159,7 @@ def count_sampled_rows(rows: Rows, node: int) -> int:
     count = 0
     for block in range(rows.n_training_blocks):
         span = rows.spans[block, SAMPLED, node]
-        count += np.int64(span[STOP]) - np.int64(span[START])
+        count += signed(span[STOP]) - signed(span[START])
     return count
 
 

@@ -17,6 +17,7 @@ from bosky.growing.rules import Rules
 from bosky.growing.scan import NO_MERIT, scan_group
 from bosky.growing.sums import hessian_of
 from bosky.runtime.compiler import kernel, task
+from bosky.runtime.intrinsics import signed
 from bosky.runtime.memory import zeros_aligned
 from bosky.runtime.vectors import LANES, lane_of, select
 
@@ -115,13 +116,13 @@ def _search_group(
     if winner == NONE:
         return
 
-    place = np.int64(lane_of(places, winner))
+    place = signed(lane_of(places, winner))
     cut = place if place > 0 else -place - 1
     missing_pair, left_pair = scanned[MISSING_BIN * LANES + winner], 0
     for position in range(1, cut + 1):
         left_pair += scanned[position * LANES + winner]
     if missing_pair:
-        missing_left = place < 0
+        missing_left = bool(place < 0)
     else:
         is_left_heavier = 2 * hessian_of(left_pair) > hessian_of(node.pair)
         missing_left = is_left_heavier and not rules.unseen_missing_go_right

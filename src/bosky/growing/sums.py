@@ -25,7 +25,7 @@ _ONE = np.float32(1)
 
 @kernel
 def choose_scale(total: float, n_rows: int) -> float:
-    """The largest power of two that keeps `total` below 2³¹, with room for every row to round up."""
+    """The largest power of two that keeps `total` below 2³¹, even if every row rounds up."""
     scale = min((0.999 * 2.0**31 - n_rows) / total, 2.0**100)
     return float(reinterpret(reinterpret(scale, np.int64) & _EXPONENT_BITS, np.float64))
 
@@ -36,7 +36,8 @@ def round_pair(gradient: np.float32, hessian: np.float32) -> tuple[int, int]:
     whole_gradient, whole_hessian = rint(gradient), maximum(rint(hessian), _ONE)
     pair = (np.int32(whole_gradient) << 32) + np.int32(whole_hessian)
     gradient_steps = np.int32(rint((gradient - whole_gradient) * FINE_STEPS))
-    return pair, (gradient_steps << 16) + np.int32(rint((hessian - whole_hessian) * FINE_STEPS))
+    hessian_steps = np.int32(rint((hessian - whole_hessian) * FINE_STEPS))
+    return int(pair), int((gradient_steps << 16) + hessian_steps)
 
 
 @kernel

@@ -14,6 +14,7 @@ from bosky.growing.sums import FINE_STEPS, gradient_of, hessian_of
 from bosky.model.forest import LEAF, Forest
 from bosky.objectives.gradients import Gradients
 from bosky.runtime.compiler import kernel, task
+from bosky.runtime.intrinsics import signed
 
 LARGEST = sys.float_info.max
 
@@ -82,6 +83,6 @@ def _write_split(
     for start in range(0, features.n_codes[column], 64):
         word = 0
         for code in range(start, min(start + 64, features.n_codes[column])):
-            word |= np.int64(goes_left[bin_of(code, first_code, n_bins, True)]) << (code - start)
+            word |= signed(goes_left[bin_of(code, first_code, n_bins, True)]) << (code - start)
         forest.words[forest.first_word[at + 1]] = word
         forest.first_word[at + 1] += 1

@@ -17,7 +17,7 @@ _C0, _C1, _C2, _C3, _C4, _C5, _C6 = (np.float32(1 / math.factorial(n)) for n in 
 
 
 @kernel
-def decay(power: float) -> np.float32:
+def decay(power: float | np.float32) -> np.float32:
     """e ** power for power <= 0, to float32's precision: 2 ** k times the series of the rest."""
     x = maximum(np.float32(power), LOWEST_POWER)
     k = rint(x * _LOG2_E)

@@ -52,7 +52,7 @@ def new_gradients(
         weight_unit=weight_unit,
         output=np.zeros(1, np.int64),
         margins=margins,
-        weights=np.float32([] if weights is None or is_even else weights / weight_unit),
+        weights=np.array([] if weights is None or is_even else weights / weight_unit, np.float32),
         gradient=np.zeros(n_chunks * CHUNK_ROWS, np.float32),
         hessian=np.zeros(n_chunks * CHUNK_ROWS, np.float32),
         totals=np.zeros((n_chunks, 2)),

@@ -7,7 +7,6 @@ and trusts damaged files. Here a file is named by all that went into it, and car
 import contextlib
 import functools
 import hashlib
-import os
 import pickle
 import re
 import sys
@@ -48,7 +47,7 @@ class Entry:
             draft = self._path().with_suffix(f".{uuid.uuid4().hex}")
             try:
                 draft.write_bytes(hashlib.sha256(payload).digest() + payload)
-                os.replace(draft, self._path())
+                draft.replace(self._path())
             finally:
                 draft.unlink(missing_ok=True)
 

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba.core import types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher, cpu_target
 
@@ -34,6 +36,27 @@ if hasattr(os, "register_at_fork"):  # A child must not inherit the lock from a 
     )
 
 
+class _HelperLibrary(JITCodeLibrary):
+    """Code that is only ever inlined. Optimising and assembling it alone would double the wait."""
+
+    def _optimize_final_module(self) -> None:
+        self._shared_module = self._final_module.clone()
+        linkages = (
+            (self._shared_module, "linkonce_odr"),
+            (self._final_module, "available_externally"),
+        )
+        for module, linkage in linkages:
+            for function in module.functions:
+                if not function.is_declaration:
+                    function.linkage = linkage
+
+
+class _HelperCompiler(Compiler):
+    def define_pipelines(self) -> Any:
+        self.state.library = _HelperLibrary(self.state.targetctx.codegen(), "helper")
+        return super().define_pipelines()
+
+
 class _Helper(CPUDispatcher):
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         # Numba would compile a helper again for each constant that it is called with.
@@ -45,7 +68,8 @@ class _Helper(CPUDispatcher):
 
 def kernel(function: Function) -> Function:
     """Mark a helper, which is inlined into the compiled code that calls it."""
-    return cast(Function, _Helper(function, targetoptions={**_OPTIONS, "forceinline": True}))
+    options = {**_OPTIONS, "forceinline": True}
+    return cast(Function, _Helper(function, targetoptions=options, pipeline_class=_HelperCompiler))
 
 
 class Task:

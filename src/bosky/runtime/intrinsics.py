@@ -155,3 +155,13 @@ def copy_bytes(typing: Any, target: Any, to: Any, source: Any, start: Any, count
         builder.store(value, builder.bitcast(into, kind), align=1)
 
     return types.void(target, to, source, start, count), lower
+
+
+@intrinsic
+def signed(typing: Any, number: Any) -> Any:
+    """Any integer as an int64. Numba's `int` leaves it unsigned, and then a sum may be a float."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.cast(builder, arguments[0], number, types.int64)
+
+    return types.int64(number), lower
