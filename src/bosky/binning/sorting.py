@@ -102,3 +102,47 @@ def _sort_by_insertion(values: NDArray[np.float64], items: NDArray[np.int64]) ->
         while hole and values[items[hole - 1] & ROW_MASK] > values[item & ROW_MASK]:
             items[hole], hole = items[hole - 1], hole - 1
         items[hole] = item
+
+
+@kernel
+def sort_by_high_half(
+    items: NDArray[np.int64], spare: NDArray[np.int64], counts: NDArray[np.int64]
+) -> None:
+    """Sort distinct integers whose high halves are not negative. `counts` has RADIX places."""
+    n_items = len(items)
+    if n_items <= SHORT_RUN:  # Counting the smaller ones has no branch to mispredict.
+        for i in range(n_items):
+            spare[i] = items[i]
+        for i in range(n_items):
+            n_smaller = 0
+            for j in range(n_items):
+                n_smaller += spare[j] < spare[i]
+            items[n_smaller] = spare[i]
+        return
+
+    lowest, highest = 2**31, 0
+    for i in range(n_items):
+        lowest, highest = minimum(lowest, items[i] >> 32), maximum(highest, items[i] >> 32)
+    n_bits = most_bits = 0
+    while (highest - lowest) >> n_bits:
+        n_bits += 1
+    while n_items >> most_bits and most_bits < DIGIT_BITS:  # No more counts than twice the items.
+        most_bits += 1
+    n_passes = -(-n_bits // most_bits)
+    source, target = items, spare[:n_items]
+    for place in range(n_passes):
+        bits = -(-n_bits // n_passes)
+        shift, mask, total = place * bits, (1 << bits) - 1, 0
+        for digit in range(mask + 1):
+            counts[digit] = 0
+        for i in range(n_items):
+            counts[((source[i] >> 32) - lowest) >> shift & mask] += 1
+        for digit in range(mask + 1):
+            counts[digit], total = total, total + counts[digit]
+        for i in range(n_items):
+            digit = ((source[i] >> 32) - lowest) >> shift & mask
+            target[counts[digit]] = source[i]
+            counts[digit] += 1
+        source, target = target, source
+    for i in range(n_items if n_passes & 1 else 0):
+        items[i] = source[i]

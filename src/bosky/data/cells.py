@@ -123,3 +123,12 @@ def _read_sparse(cells: Cells, column: int, start: int, out: NDArray[np.float64]
             out[i] = _load(address + (entry - first) * stride, storage)
             entry += 1
         next_row = row + 1
+
+
+@kernel
+def read_entries(cells: Cells, column: int, out: NDArray[np.float64]) -> None:
+    """Fill `out` with a sparse column's entries, and then the value of the rows that have none."""
+    address, stride, storage = cells.address[column], cells.stride[column], cells.storage[column]
+    for i in range(cells.n_entries[column] + 1):
+        value = _load(address + i * stride, storage) if i < cells.n_entries[column] else 0.0
+        out[i] = np.nan if value == cells.missing[column] else value

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from bosky.binning.matrix import bin_tables
 from bosky.ensembles.sample import Sample
 from bosky.ensembles.settings import Settings
-from bosky.growing.grower import Grower
-from bosky.growing.sums import MAX_ROWS
+from bosky.growing.binned.grower import Grower
+from bosky.growing.binned.sums import MAX_ROWS
 from bosky.model.model import Model
 from bosky.objectives.gradients import new_gradients
 from bosky.objectives.metrics import Metric

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from bosky.growing.rules import UNLIMITED, Rules
+from bosky.growing.binned.rules import UNLIMITED, Rules
 from bosky.objectives.gradients import Gradients
 
 DEFAULT_DEPTH = 6

@@ -1,1 +1,1 @@
-"""Grows one tree from gradients and a binned matrix. `grower` shows the order of the steps."""
+"""Grows one tree: on binned columns for speed, or exactly on sorted ones."""

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.growing.nodes import Tree
-from bosky.growing.rows import SAMPLED, START, STOP, Rows
-from bosky.growing.sums import split_remainders, widen
+from bosky.growing.binned.nodes import Tree
+from bosky.growing.binned.rows import SAMPLED, START, STOP, Rows
+from bosky.growing.binned.sums import split_remainders, widen
 from bosky.objectives.gradients import Gradients
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import signed

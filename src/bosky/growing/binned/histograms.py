@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.growing.batch import Batch
-from bosky.growing.columns import Columns
-from bosky.growing.layout import TILE_BYTES, Layout, cells_of_tile
-from bosky.growing.members import add_to_books, complete_books, unpack_bundles
-from bosky.growing.nodes import NONE, Tree
-from bosky.growing.rows import SAMPLED, START, STOP, Rows
+from bosky.growing.binned.batch import Batch
+from bosky.growing.binned.columns import Columns
+from bosky.growing.binned.layout import TILE_BYTES, Layout, cells_of_tile
+from bosky.growing.binned.members import add_to_books, complete_books, unpack_bundles
+from bosky.growing.binned.nodes import NONE, Tree
+from bosky.growing.binned.rows import SAMPLED, START, STOP, Rows
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import copy_bytes, prefetch, signed
 from bosky.runtime.memory import zeros_aligned

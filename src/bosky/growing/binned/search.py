@@ -6,16 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.binning.features import MAX_BINS, MISSING_BIN
-from bosky.growing.batch import Batch
-from bosky.growing.categories import order_levels
-from bosky.growing.columns import Columns, is_allowed
-from bosky.growing.histograms import Histograms, build_tile
-from bosky.growing.layout import cells_of_tile
-from bosky.growing.nodes import NONE, Tree
-from bosky.growing.rows import Rows
-from bosky.growing.rules import Rules
-from bosky.growing.scan import NO_MERIT, scan_group
-from bosky.growing.sums import hessian_of
+from bosky.growing.binned.batch import Batch
+from bosky.growing.binned.categories import order_levels
+from bosky.growing.binned.columns import Columns, is_allowed
+from bosky.growing.binned.histograms import Histograms, build_tile
+from bosky.growing.binned.layout import cells_of_tile
+from bosky.growing.binned.nodes import NONE, Tree
+from bosky.growing.binned.rows import Rows
+from bosky.growing.binned.rules import Rules
+from bosky.growing.binned.scan import NO_MERIT, scan_group
+from bosky.growing.binned.sums import hessian_of
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import signed
 from bosky.runtime.memory import zeros_aligned

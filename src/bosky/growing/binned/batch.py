@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.binning.features import MAX_BINS
-from bosky.growing.columns import Columns, draw_for_node
-from bosky.growing.nodes import NONE, ROOT, Tree, may_split
-from bosky.growing.rows import Rows, count_sampled_rows
-from bosky.growing.rules import Rules
+from bosky.growing.binned.columns import Columns, draw_for_node
+from bosky.growing.binned.nodes import NONE, ROOT, Tree, may_split
+from bosky.growing.binned.rows import Rows, count_sampled_rows
+from bosky.growing.binned.rules import Rules
 from bosky.runtime.compiler import kernel, task
 
 # Threads share a node's rows only if that saves more than adding up their histograms costs.

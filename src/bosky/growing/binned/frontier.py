@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.binning.features import MAX_BINS
-from bosky.growing.batch import Batch, release_slot
-from bosky.growing.columns import Columns, draw_for_tree
+from bosky.growing.binned.batch import Batch, release_slot
+from bosky.growing.binned.columns import Columns, draw_for_tree
+from bosky.growing.binned.layout import Layout
+from bosky.growing.binned.nodes import NONE, ROOT, Tree, add_node, children_may_split
+from bosky.growing.binned.rules import UNLIMITED, Rules
+from bosky.growing.binned.scan import score_pair
+from bosky.growing.binned.search import beats
+from bosky.growing.binned.sums import choose_scale, least_hessian
 from bosky.growing.heap import pop, push
-from bosky.growing.layout import Layout
-from bosky.growing.nodes import NONE, ROOT, Tree, add_node, children_may_split
-from bosky.growing.rules import UNLIMITED, Rules
-from bosky.growing.scan import score_pair
-from bosky.growing.search import beats
-from bosky.growing.sums import choose_scale, least_hessian
 from bosky.objectives.gradients import Gradients
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.random import derive

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.binning.features import MISSING_BIN, Features, bin_of, threshold_of
-from bosky.growing.leaves import GRADIENT, HESSIAN, Leaves
-from bosky.growing.nodes import Tree
-from bosky.growing.rules import Rules, best_step
-from bosky.growing.sums import FINE_STEPS, gradient_of, hessian_of
+from bosky.growing.binned.leaves import GRADIENT, HESSIAN, Leaves
+from bosky.growing.binned.nodes import Tree
+from bosky.growing.binned.rules import Rules, best_step
+from bosky.growing.binned.sums import FINE_STEPS, gradient_of, hessian_of
 from bosky.model.forest import LEAF, Forest
 from bosky.objectives.gradients import Gradients
 from bosky.runtime.compiler import kernel, task

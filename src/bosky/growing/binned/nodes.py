@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.binning.features import MAX_BINS
-from bosky.growing.rules import Rules
-from bosky.growing.sums import hessian_of
+from bosky.growing.binned.rules import Rules
+from bosky.growing.binned.sums import hessian_of
 from bosky.runtime.compiler import kernel
 
 ROOT, NONE = 0, -1

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from bosky.binning.bundles import Book, Bundle
 from bosky.binning.matrix import BinnedMatrix
-from bosky.growing.nodes import NONE
+from bosky.growing.binned.nodes import NONE
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import read_at
 from bosky.runtime.memory import CACHE_LINE, zeros_aligned

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.binning.features import MISSING_BIN
-from bosky.growing.rules import Rules, score
-from bosky.growing.sums import gradient_of, hessian_of
+from bosky.growing.binned.rules import Rules, score
+from bosky.growing.binned.sums import gradient_of, hessian_of
 from bosky.runtime.compiler import kernel
 from bosky.runtime.vectors import LANES, convert, load, minimum, repeat, select
 

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.binning.features import Features
-from bosky.growing.layout import Layout
-from bosky.growing.nodes import NONE
-from bosky.growing.rules import Rules
+from bosky.growing.binned.layout import Layout
+from bosky.growing.binned.nodes import NONE
+from bosky.growing.binned.rules import Rules
 from bosky.runtime.compiler import kernel
 from bosky.runtime.random import derive, uniform
 from bosky.runtime.vectors import LANES

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.growing.layout import Members
+from bosky.growing.binned.layout import Members
 from bosky.runtime.compiler import kernel
 from bosky.runtime.intrinsics import signed
 from bosky.runtime.vectors import LANES

@@ -3,19 +3,19 @@
 from bosky.binning.bundles import find_books, find_bundles
 from bosky.binning.features import MAX_BINS
 from bosky.binning.matrix import BinnedMatrix
-from bosky.growing.batch import new_batch, plan_batch
-from bosky.growing.columns import new_columns
+from bosky.growing.binned.batch import new_batch, plan_batch
+from bosky.growing.binned.columns import new_columns
+from bosky.growing.binned.frontier import OUT_OF_NODES, advance, start_tree
+from bosky.growing.binned.histograms import count_slots, fill_part, new_histograms
+from bosky.growing.binned.layout import lay_out
+from bosky.growing.binned.leaves import add_to_margins, find_leaves, new_leaves
+from bosky.growing.binned.nodes import new_tree
+from bosky.growing.binned.pruning import prune
+from bosky.growing.binned.rows import new_rows, partition_rows, start_rows
+from bosky.growing.binned.rules import Rules
+from bosky.growing.binned.search import new_search, search_tile
+from bosky.growing.binned.writing import write_tree
 from bosky.growing.forest_buffer import ForestBuffer
-from bosky.growing.frontier import OUT_OF_NODES, advance, start_tree
-from bosky.growing.histograms import count_slots, fill_part, new_histograms
-from bosky.growing.layout import lay_out
-from bosky.growing.leaves import add_to_margins, find_leaves, new_leaves
-from bosky.growing.nodes import new_tree
-from bosky.growing.pruning import prune
-from bosky.growing.rows import new_rows, partition_rows, start_rows
-from bosky.growing.rules import Rules
-from bosky.growing.search import new_search, search_tile
-from bosky.growing.writing import write_tree
 from bosky.objectives.gradients import Gradients
 from bosky.runtime.team import Call, Team
 

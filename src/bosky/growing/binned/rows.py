@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.binning.matrix import BinnedMatrix
-from bosky.growing.nodes import ROOT, Tree
-from bosky.growing.rules import Rules
-from bosky.growing.sums import round_pair
+from bosky.growing.binned.nodes import ROOT, Tree
+from bosky.growing.binned.rules import Rules
+from bosky.growing.binned.sums import round_pair
 from bosky.objectives.gradients import Gradients
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import signed

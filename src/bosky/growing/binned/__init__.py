@@ -1,0 +1,1 @@
+"""Grows a tree from gradients and a binned matrix. `grower` shows the order of the steps."""

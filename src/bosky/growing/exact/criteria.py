@@ -1,0 +1,124 @@
+"""The gain of a split, from sums over the rows on one side.
+
+Sums hold a count, a weight W, and *slots* s: the weight of each class, or the weighted total of each
+target. A side scores Σ s² / W under squared error and Gini, and Σ s log(s / W) under entropy and
+Poisson deviance. The gain is the sides' scores less the parent's.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.binning.ranks import row_of
+from bosky.runtime.compiler import kernel
+
+COUNT, WEIGHT, FIRST_SLOT = 0, 1, 2
+# A sum that was found by subtraction and is below this share of the whole may really be zero.
+ROUNDING = 1e-14
+
+# What holds for the whole of a tree, and for the node that is being searched.
+TERMS = np.dtype(
+    [
+        ("min_rows", np.int64),
+        ("min_weight", np.float64),
+        ("has_whole_weights", np.bool_),
+        ("least_weight", np.float64),
+        ("parent_score", np.float64),
+    ],
+    align=True,
+)
+
+
+class Targets(NamedTuple):
+    has_labels: bool
+    is_logarithmic: bool
+    is_one_number: bool  # With squared error. Gini on two classes is that too.
+    values: NDArray[np.float64]  # (rows, outputs): numbers, or each label's place in the sums.
+    # (rows, 1 + outputs): the weight, then each label's place or each weighted number. Numbers are
+    # measured from one in their node, so that a large offset costs no precision.
+    stats: NDArray[np.float64]
+    x_log_x: NDArray[np.float64]  # For the entropy of whole weights.
+    terms: NDArray[Any]  # One TERMS.
+    total: NDArray[np.float64]  # The sums of the node that is being searched.
+
+
+@kernel
+def add_row(targets: Targets, row: int, sums: NDArray[np.float64]) -> None:
+    stats = targets.stats[row]
+    sums[COUNT] += 1
+    sums[WEIGHT] += stats[0]
+    for output in range(1, len(stats)):
+        if targets.has_labels:
+            sums[int(stats[output])] += stats[0]
+        else:
+            sums[WEIGHT + output] += stats[output]
+
+
+@kernel
+def sum_entries(targets: Targets, entries: NDArray[np.int64], sums: NDArray[np.float64]) -> None:
+    clear(sums)
+    if targets.is_one_number:
+        weight = amount = 0.0
+        for i in range(len(entries)):
+            weight += targets.stats[row_of(entries[i]), 0]
+            amount += targets.stats[row_of(entries[i]), 1]
+        sums[COUNT], sums[WEIGHT], sums[FIRST_SLOT] = len(entries), weight, amount
+    else:
+        for i in range(len(entries)):
+            add_row(targets, row_of(entries[i]), sums)
+
+
+@kernel
+def clear(sums: NDArray[np.float64]) -> None:
+    for i in range(len(sums)):
+        sums[i] = 0.0
+
+
+@kernel
+def add(sums: NDArray[np.float64], more: NDArray[np.float64], factor: float) -> None:
+    for i in range(len(sums)):
+        sums[i] += factor * more[i]
+
+
+@kernel
+def is_allowed(targets: Targets, count: float, weight: float) -> bool:
+    """Whether both sides are large enough, if one has this many rows and this weight."""
+    terms, total = targets.terms[0], targets.total
+    has_rows = min(count, total[COUNT] - count) >= terms.min_rows
+    return bool(has_rows and min(weight, total[WEIGHT] - weight) >= terms.least_weight)
+
+
+@kernel
+def gain_of(targets: Targets, left: NDArray[np.float64]) -> float:
+    """The gain of sending these sums left, or -inf if that is not allowed."""
+    total = targets.total
+    a, b = left[WEIGHT], total[WEIGHT] - left[WEIGHT]
+    if not is_allowed(targets, left[COUNT], a):
+        return -math.inf
+    gain = 0.0
+    if not targets.is_logarithmic:
+        # L²/a + R²/b - T²/W, in a form that does not lose a small gain to cancellation.
+        for slot in range(FIRST_SLOT, len(total)):
+            gain += (left[slot] * total[WEIGHT] - total[slot] * a) ** 2
+        return float(gain / (a * b * total[WEIGHT]))
+    terms = targets.terms[0]
+    if terms.has_whole_weights:
+        table = targets.x_log_x
+        for slot in range(FIRST_SLOT, len(total)):
+            gain += table[int(left[slot])] + table[int(total[slot] - left[slot])]
+        gain -= targets.values.shape[1] * (table[int(a)] + table[int(b)])
+        return float(gain - terms.parent_score)
+    for slot in range(FIRST_SLOT, len(total)):
+        right = total[slot] - left[slot]
+        is_empty = total[slot] > 0 and min(left[slot], right) <= ROUNDING * total[slot]
+        if is_empty and not targets.has_labels:
+            return -math.inf  # A Poisson leaf cannot predict zero.
+        gain += log_score(left[slot], a) + log_score(right, b)
+    return float(gain - terms.parent_score)
+
+
+@kernel
+def log_score(amount: float, weight: float) -> float:
+    return amount * math.log(amount / weight) if amount > 0 else 0.0

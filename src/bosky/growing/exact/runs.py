@@ -1,0 +1,111 @@
+"""A node's entries in each column: kept in order through every split, or fetched when needed."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.binning.ranks import NO_LOOKUP, Lookup, Ranks, rank_of, row_of
+from bosky.binning.sorting import sort_by_high_half
+from bosky.growing.exact.nodes import Tree, Work
+from bosky.runtime.compiler import kernel
+from bosky.runtime.intrinsics import signed
+
+# Looking up a row's rank and sorting it costs as much as passing over this many entries.
+SORTING_COST = 8
+
+
+@kernel
+def varies(entries: NDArray[np.int64], n_rows: int) -> bool:
+    """Whether a node of so many rows has two values in the column of these sorted entries."""
+    n_entries = len(entries)
+    if n_entries == 0:
+        return False
+    return n_entries < n_rows or rank_of(entries[0]) != rank_of(entries[n_entries - 1])
+
+
+@kernel
+def reads_table(tree: Tree, node: Any) -> bool:
+    """A root that has all the rows needs no copy of the sorted table."""
+    return bool(node.depth == 0 and tree.state[0].has_all_rows)
+
+
+@kernel
+def start_runs(ranks: Ranks, tree: Tree, work: Work, root: Any) -> None:
+    root.first_run = root.n_runs = 0
+    for column in range(len(ranks.first)):
+        start = ranks.first[column]
+        stop = start + ranks.n_entries[column]
+        entries, n_rows = ranks.entries[start:stop], ranks.n_rows
+        if work.keeps_runs and not reads_table(tree, root):
+            stop = start + _filter(entries, tree, 0, work.entries[start:])
+            entries, n_rows = work.entries[start:stop], root.stop
+        _add_run(tree, root, column, start, stop, varies(entries, n_rows))
+    tree.state[0].n_runs = root.n_runs
+
+
+@kernel
+def partition_runs(
+    ranks: Ranks, tree: Tree, work: Work, parent: Any, left: Any, right: Any
+) -> None:
+    """Divide each run between the children, in order. The left child takes over the list."""
+    state, goes_right = tree.state[0], tree.goes_right
+    source = ranks.entries if reads_table(tree, parent) else work.entries
+    entries, spare = work.entries, work.spare
+    left.first_run, right.first_run, left.n_runs, right.n_runs = (
+        parent.first_run,
+        state.n_runs,
+        0,
+        0,
+    )
+    for position in range(parent.first_run, parent.first_run + parent.n_runs):
+        run = tree.runs[position]
+        column, start, stop = run.column, run.start, run.stop
+        n_right = 0
+        for i in range(start, stop):  # Written to both sides, so there is no branch.
+            entry = source[i]
+            entries[i - n_right] = spare[n_right] = entry
+            n_right += signed(goes_right[row_of(entry)])
+        middle = stop - n_right
+        for i in range(n_right):
+            entries[middle + i] = spare[i]
+        left_varies = varies(entries[start:middle], left.stop - left.start)
+        _add_run(tree, left, column, start, middle, left_varies)
+        _add_run(
+            tree, right, column, middle, stop, varies(spare[:n_right], right.stop - right.start)
+        )
+    state.n_runs += right.n_runs
+
+
+@kernel
+def fetch_run(
+    ranks: Ranks, lookup: Lookup, tree: Tree, work: Work, index: int, column: int, in_order: bool
+) -> int:
+    """Put a node's entries at the start of `work.entries`, and count them."""
+    node, first, n_entries = tree.nodes[index], ranks.first[column], ranks.n_entries[column]
+    rows = tree.rows[node.start : node.stop]
+    cost = len(rows) * (SORTING_COST if in_order else 1)
+    if lookup.position[column] == NO_LOOKUP or n_entries < cost:
+        return _filter(ranks.entries[first : first + n_entries], tree, index, work.entries)
+    by_row = lookup.ranks[lookup.position[column]]
+    for i in range(len(rows)):
+        work.entries[i] = signed(by_row[rows[i]]) << 32 | rows[i]
+    if in_order:
+        sort_by_high_half(work.entries[: len(rows)], work.spare, work.counts)
+    return len(rows)
+
+
+@kernel
+def _filter(entries: NDArray[np.int64], tree: Tree, index: int, out: NDArray[np.int64]) -> int:
+    count = 0
+    for i in range(len(entries)):
+        out[count] = entries[i]
+        count += tree.node_of[row_of(entries[i])] == index
+    return count
+
+
+@kernel
+def _add_run(tree: Tree, node: Any, column: int, start: int, stop: int, is_kept: bool) -> None:
+    run = tree.runs[node.first_run + node.n_runs]
+    run.column, run.start, run.stop = column, start, stop
+    node.n_runs += is_kept

@@ -1,0 +1,154 @@
+"""The loop that grows a tree. It pauses often, for Ctrl-C and for more memory, and resumes."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.binning.ranks import MISSING_RANK, Lookup, Ranks, rank_of, row_of
+from bosky.growing.exact.criteria import ROUNDING, Targets
+from bosky.growing.exact.limits import UNLIMITED, Limits
+from bosky.growing.exact.nodes import NONE, Tree, Work
+from bosky.growing.exact.runs import fetch_run, partition_runs, reads_table, start_runs
+from bosky.growing.exact.search import search_node
+from bosky.growing.exact.summary import add_node
+from bosky.growing.heap import pop, push
+from bosky.runtime.compiler import kernel, task
+from bosky.runtime.intrinsics import signed
+from bosky.runtime.vectors import select
+
+FINISHED, PAUSED, FULL = 0, 1, 2
+CELLS_PER_CALL = 2**24
+
+
+@task
+def grow(
+    _: int,
+    __: int,
+    ranks: Ranks,
+    lookup: Lookup,
+    targets: Targets,
+    tree: Tree,
+    work: Work,
+    limits: Limits,
+) -> int:
+    """Go on from where the last call stopped; with no nodes, from the weights in `targets.stats`."""
+    state, nodes = tree.state[0], tree.nodes
+    is_best_first, n_cells = limits.max_leaves != UNLIMITED, 0
+    while n_cells < CELLS_PER_CALL:
+        if state.n_nodes and not (state.n_waiting and state.n_nodes + 1 < 2 * limits.max_leaves):
+            return FINISHED
+        if not _has_room(ranks, tree, work):
+            return FULL
+        first = state.n_nodes
+        if first == 0:
+            start, middle, stop, depth = 0, _list_weighted_rows(targets, tree), 0, 0
+        else:
+            index = tree.waiting[0]
+            state.n_waiting = pop(tree.waiting, state.n_waiting, nodes)
+            parent = nodes[index]
+            parent.left, start, stop, depth = first, parent.start, parent.stop, parent.depth + 1
+            middle = _divide_rows(ranks, lookup, tree, work, index)
+            n_cells += (stop - start) * parent.n_runs
+
+        wanted = 0  # One bit for each new node that is worth searching.
+        for side in range(2 if first else 1):
+            bounds = (middle, stop) if side else (start, middle)
+            wanted |= add_node(targets, tree, limits, bounds[0], bounds[1], depth) << side
+        if first == 0:
+            start_runs(ranks, tree, work, nodes[0])
+        elif wanted:
+            _hand_down_runs(ranks, tree, work, nodes[index], is_best_first)
+
+        for new in range(first, state.n_nodes):
+            if wanted >> (new - first) & 1:
+                search_node(ranks, lookup, targets, tree, work, limits, new)
+                node = nodes[new]
+                if node.column != NONE and node.gain + ROUNDING * node.weight >= state.min_gain:
+                    state.n_words += node.n_words
+                    node.priority = node.gain if is_best_first else new
+                    state.n_waiting = push(tree.waiting, state.n_waiting, nodes, new)
+    return PAUSED
+
+
+@kernel
+def _has_room(ranks: Ranks, tree: Tree, work: Work) -> bool:
+    state = tree.state[0]
+    return bool(
+        state.n_nodes + 2 <= len(tree.nodes)
+        and state.n_runs + len(ranks.first) < len(tree.runs)
+        and state.n_words + 2 * work.most_words <= len(tree.words)
+    )
+
+
+@kernel
+def _list_weighted_rows(targets: Targets, tree: Tree) -> int:
+    count = 0
+    for row in range(len(tree.rows)):
+        tree.rows[count], tree.node_of[row] = row, NONE
+        count += targets.stats[row, 0] > 0
+    tree.state[0].has_all_rows = count == len(tree.rows)
+    return count
+
+
+@kernel
+def _hand_down_runs(ranks: Ranks, tree: Tree, work: Work, parent: Any, is_best_first: bool) -> None:
+    left, right = tree.nodes[parent.left], tree.nodes[parent.left + 1]
+    if not work.keeps_runs:
+        left.first_run = right.first_run = 0
+        left.n_runs = right.n_runs = parent.n_runs
+        return
+    if not is_best_first:  # The newest node goes first, so the lists after its own are done with.
+        tree.state[0].n_runs = parent.first_run + parent.n_runs
+    partition_runs(ranks, tree, work, parent, left, right)
+
+
+@kernel
+def _divide_rows(ranks: Ranks, lookup: Lookup, tree: Tree, work: Work, index: int) -> int:
+    """Fill `tree.goes_right`, move the left child's rows to the front, and return their end."""
+    node = tree.nodes[index]
+    source, start, stop = work.entries, 0, 0
+    if work.keeps_runs:
+        position = node.first_run
+        while tree.runs[position].column != node.column:
+            position += 1
+        start, stop = tree.runs[position].start, tree.runs[position].stop
+        source = ranks.entries if reads_table(tree, node) else source
+    else:
+        stop = fetch_run(ranks, lookup, tree, work, index, node.column, False)
+    entries, rows, goes_right = (
+        source[start:stop],
+        tree.rows[node.start : node.stop],
+        tree.goes_right,
+    )
+    codes, words = ranks.values[ranks.first[node.column] :], tree.words[node.first_word :]
+    if len(entries) < len(rows):
+        default_right = _goes_right(node, ranks.default_rank[node.column], codes, words)
+        for i in range(len(rows)):
+            goes_right[rows[i]] = default_right
+    for i in range(len(entries)):
+        goes_right[row_of(entries[i])] = _goes_right(node, rank_of(entries[i]), codes, words)
+
+    n_right = 0
+    for i in range(len(rows)):
+        row = rows[i]
+        rows[i - n_right] = work.spare[n_right] = row
+        n_right += signed(goes_right[row])
+    n_left = len(rows) - n_right
+    for i in range(n_right):
+        rows[n_left + i] = work.spare[i]
+    if node.missing_left == NONE:
+        node.missing_left = n_left > n_right
+    return int(node.start + n_left)
+
+
+@kernel
+def _goes_right(
+    node: Any, rank: int, codes: NDArray[np.float64], words: NDArray[np.uint64]
+) -> bool:
+    if node.n_words == 0:
+        return bool(select(rank == MISSING_RANK, node.missing_left != 1, rank > node.last_left))
+    if rank == MISSING_RANK:
+        return True
+    code = int(codes[rank])
+    return bool(code >> 6 >= node.n_words or not signed(words[code >> 6]) >> (code & 63) & 1)

@@ -1,0 +1,159 @@
+"""The best set of a category's levels in a node, or a random one. Missing counts as a level."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.binning.ranks import MISSING_RANK, Ranks, rank_of
+from bosky.binning.sorting import sort_by_high_half
+from bosky.growing.exact.criteria import (
+    COUNT,
+    FIRST_SLOT,
+    WEIGHT,
+    Targets,
+    add,
+    clear,
+    gain_of,
+    sum_entries,
+)
+from bosky.growing.exact.draws import draw
+from bosky.growing.exact.nodes import NONE, Tree, Work
+from bosky.runtime.compiler import kernel
+
+# With several slots no order of the levels is sure to hold the best set, so all sets are tried if
+# there are at most this many, or no more than the node has rows.
+MAX_SETS = 128
+
+
+@kernel
+def find_subset(
+    ranks: Ranks,
+    targets: Targets,
+    tree: Tree,
+    work: Work,
+    node: Any,
+    column: int,
+    entries: NDArray[np.int64],
+    at_random: bool,
+) -> None:
+    """Make it the node's split, if it beats the one that the node has. Entries are sorted."""
+    n_levels, gain_before = _sum_levels(ranks, targets, work, column, entries), node.gain
+    n_slots = len(targets.total) - FIRST_SLOT
+    n_orders = 1 if n_slots == 2 and targets.values.shape[1] == 1 else n_slots
+    if at_random:
+        _try_random_set(targets, tree, work, node, n_levels)
+    elif n_orders > 1 and 1 << min(n_levels - 1, 40) <= max(MAX_SETS, node.stop - node.start):
+        _try_all_sets(targets, work, node, n_levels)
+    else:
+        for slot in range(FIRST_SLOT, FIRST_SLOT + n_orders):
+            _try_prefixes(targets, work, node, n_levels, slot)
+    if node.gain > gain_before:
+        _write_set(ranks, targets, tree, work, node, column, n_levels)
+
+
+@kernel
+def _sum_levels(
+    ranks: Ranks, targets: Targets, work: Work, column: int, entries: NDArray[np.int64]
+) -> int:
+    n_levels = start = 0
+    for stop in range(1, len(entries) + 1):
+        if stop == len(entries) or rank_of(entries[stop]) != rank_of(entries[start]):
+            sum_entries(targets, entries[start:stop], work.level_sums[n_levels])
+            work.level_ranks[n_levels] = rank_of(entries[start])
+            n_levels, start = n_levels + 1, stop
+    if len(entries) == targets.total[COUNT]:
+        return n_levels
+    default, work.level_ranks[n_levels] = work.level_sums[n_levels], ranks.default_rank[column]
+    clear(default)
+    for level in range(n_levels + 1):
+        add(
+            default,
+            targets.total if level == 0 else work.level_sums[level - 1],
+            -1.0 if level else 1.0,
+        )
+    return n_levels + 1
+
+
+@kernel
+def _try_prefixes(targets: Targets, work: Work, node: Any, n_levels: int, slot: int) -> None:
+    """Order the levels by their mean in one slot. If that is the only one, the best set is here."""
+    sums, means, order = work.level_sums, work.level_keys, work.level_order[:n_levels]
+    lowest, highest = math.inf, -math.inf
+    for level in range(n_levels):
+        weight = sums[level, WEIGHT]
+        means[level] = sums[level, slot] / weight if weight > 0 else 0.0
+        lowest, highest = min(lowest, means[level]), max(highest, means[level])
+    if lowest == highest and node.gain >= 0:
+        return
+    for level in range(n_levels):
+        share = (means[level] - lowest) / (highest - lowest) if lowest < highest else 0.0
+        order[level] = int(share * 2**30) << 32 | level
+    sort_by_high_half(order, work.spare, work.counts)
+
+    left, n_chosen = work.sides[0], 0
+    clear(left)
+    for i in range(n_levels - 1):
+        add(left, sums[order[i] & (2**32 - 1)], 1.0)
+        gain = gain_of(targets, left)
+        if gain > node.gain:
+            node.gain, n_chosen = gain, i + 1
+    for i in range(n_levels if n_chosen else 0):
+        work.is_chosen[order[i] & (2**32 - 1)] = i < n_chosen
+
+
+@kernel
+def _try_all_sets(targets: Targets, work: Work, node: Any, n_levels: int) -> None:
+    """In Gray code, where each set differs from the one before by one level."""
+    left, members, best = work.sides[0], 0, 0
+    clear(left)
+    for step in range(1, 1 << (n_levels - 1)):
+        level = 0
+        while not step >> level & 1:
+            level += 1
+        members ^= 1 << level
+        add(left, work.level_sums[level], 1.0 if members >> level & 1 else -1.0)
+        gain = gain_of(targets, left)
+        if gain > node.gain:
+            node.gain, best = gain, members
+    for level in range(n_levels if best else 0):
+        work.is_chosen[level] = best >> level & 1
+
+
+@kernel
+def _try_random_set(targets: Targets, tree: Tree, work: Work, node: Any, n_levels: int) -> None:
+    left, n_chosen = work.sides[0], 0
+    while n_chosen == 0 or n_chosen == n_levels:
+        clear(left)
+        n_chosen = 0
+        for level in range(n_levels):
+            work.is_chosen[level] = draw(tree) < 0.5
+            add(left, work.level_sums[level], 1.0 * work.is_chosen[level])
+            n_chosen += work.is_chosen[level]
+    node.gain = max(node.gain, gain_of(targets, left))
+
+
+@kernel
+def _write_set(
+    ranks: Ranks, targets: Targets, tree: Tree, work: Work, node: Any, column: int, n_levels: int
+) -> None:
+    """Store the side without the missing values, or else the smaller side, as the left one.
+
+    So missing values and the levels that this node has not seen go right.
+    """
+    n_rows, missing = 0.0, NONE
+    for level in range(n_levels):
+        n_rows += work.is_chosen[level] * work.level_sums[level, COUNT]
+        if work.level_ranks[level] == MISSING_RANK:
+            missing = level
+    is_swapped = 2 * n_rows > targets.total[COUNT] if missing == NONE else work.is_chosen[missing]
+    words, codes = tree.words[node.first_word :], ranks.values[ranks.first[column] :]
+    node.column, node.threshold, node.missing_left, node.n_words = column, 0.0, 0, 0
+    for level in range(n_levels):
+        if work.is_chosen[level] != is_swapped:
+            code = int(codes[work.level_ranks[level]])
+            while node.n_words <= code >> 6:
+                words[node.n_words] = 0
+                node.n_words += 1
+            words[code >> 6] |= np.uint64(1) << np.uint64(code & 63)

@@ -1,0 +1,93 @@
+"""A new node's sums, its prediction and its loss."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.growing.exact.criteria import (
+    COUNT,
+    FIRST_SLOT,
+    WEIGHT,
+    Targets,
+    add_row,
+    clear,
+    log_score,
+)
+from bosky.growing.exact.limits import Limits
+from bosky.growing.exact.nodes import NONE, Tree
+from bosky.runtime.compiler import kernel
+
+
+@kernel
+def add_node(
+    targets: Targets, tree: Tree, limits: Limits, start: int, stop: int, depth: int
+) -> bool:
+    """Make a leaf of `tree.rows[start:stop]`, and say whether it is worth searching."""
+    state = tree.state[0]
+    index, rows = state.n_nodes, tree.rows[start:stop]
+    node, sums, values = tree.nodes[index], tree.sums[index], tree.values[index]
+    state.n_nodes += 1
+    node.start, node.stop, node.depth = start, stop, depth
+    node.left, node.column, node.n_words = 0, NONE, 0
+    for i in range(len(rows)):
+        tree.node_of[rows[i]] = index
+    if targets.has_labels:
+        node.loss = _summarise_labels(targets, rows, sums, values)
+    else:
+        node.loss = _summarise_numbers(targets, rows, sums, values)
+    node.weight = sums[WEIGHT]
+    return bool(
+        node.loss > 0
+        and depth < limits.max_depth
+        and len(rows) >= max(limits.min_rows_to_split, 2 * limits.min_rows_in_leaf)
+        and node.weight >= 2 * targets.terms[0].min_weight
+    )
+
+
+@kernel
+def _summarise_labels(
+    targets: Targets,
+    rows: NDArray[np.int32],
+    sums: NDArray[np.float64],
+    shares: NDArray[np.float64],
+) -> float:
+    clear(sums)
+    for i in range(len(rows)):
+        add_row(targets, rows[i], sums)
+    loss, weight = 0.0, sums[WEIGHT]
+    for slot in range(len(shares)):
+        own = sums[FIRST_SLOT + slot]
+        shares[slot] = own / weight
+        loss += -log_score(own, weight) if targets.is_logarithmic else own * (1 - own / weight)
+    return loss
+
+
+@kernel
+def _summarise_numbers(
+    targets: Targets, rows: NDArray[np.int32], sums: NDArray[np.float64], means: NDArray[np.float64]
+) -> float:
+    stats, values, loss = targets.stats, targets.values, 0.0
+    for output in range(len(means)):
+        origin = values[rows[0], output]  # So a pure node has no loss, and predicts exactly.
+        weight = amount = squares = 0.0
+        for i in range(len(rows)):
+            row = rows[i]
+            gap = values[row, output] - origin
+            stats[row, 1 + output] = weighted = stats[row, 0] * gap
+            weight, amount, squares = (
+                weight + stats[row, 0],
+                amount + weighted,
+                squares + weighted * gap,
+            )
+        mean = means[output] = origin + amount / weight
+        if targets.is_logarithmic:
+            amount = deviance = 0.0
+            for i in range(len(rows)):
+                value, own_weight = values[rows[i], output], stats[rows[i], 0]
+                stats[rows[i], 1 + output] = own_weight * value
+                amount += own_weight * value
+                deviance += own_weight * log_score(value, mean)
+            loss += max(deviance, 0.0)
+        else:
+            loss += max(squares - amount * amount / weight, 0.0)
+        sums[COUNT], sums[WEIGHT], sums[FIRST_SLOT + output] = len(rows), weight, amount
+    return loss
