@@ -1,6 +1,6 @@
 """The gain of a split, from sums over the rows on one side.
 
-Sums hold a count, a weight W, and *slots* s: the weight of each class, or the weighted total of each
+Sums hold a count, a weight W, and *slots* s: the weight of each class, or the weighted sum of each
 target. A side scores Σ s² / W under squared error and Gini, and Σ s log(s / W) under entropy and
 Poisson deviance. The gain is the sides' scores less the parent's.
 """

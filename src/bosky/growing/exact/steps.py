@@ -32,7 +32,7 @@ def grow(
     work: Work,
     limits: Limits,
 ) -> int:
-    """Go on from where the last call stopped; with no nodes, from the weights in `targets.stats`."""
+    """Go on from the last call, or with no nodes, start from the weights in `targets.stats`."""
     state, nodes = tree.state[0], tree.nodes
     is_best_first, n_cells = limits.max_leaves != UNLIMITED, 0
     while n_cells < CELLS_PER_CALL:
