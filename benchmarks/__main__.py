@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from time import perf_counter
 
-from benchmarks import boosting, startup
+from benchmarks import boosting, classical, startup
 from benchmarks.machine import describe_machine
 from benchmarks.markdown import table
 from benchmarks.options import MODULES, Options, installed_libraries, matches
@@ -16,7 +16,7 @@ from benchmarks.options import MODULES, Options, installed_libraries, matches
 #   list_cases(options) -> {name: case}
 #   measure(name, case, options) -> yields records, which are dicts fit for JSON
 #   report(records) -> Markdown
-SUITES = {"boosting": boosting, "startup": startup}
+SUITES = {"boosting": boosting, "classical": classical, "startup": startup}
 
 
 def positive(text: str) -> int:
@@ -30,7 +30,13 @@ def make_parser() -> argparse.ArgumentParser:
     installed = installed_libraries()
     add = parser.add_argument
     add("--data", type=Path, metavar="DIR", help="folder of real tables, with a datasets.json")
-    add("--cases", nargs="+", default=["*"], metavar="PATTERN", help="as in '100k*' 'startup/*'")
+    add(
+        "--cases",
+        nargs="+",
+        default=["*"],
+        metavar="PATTERN",
+        help="as in 'boosting/1M*' '*/forest'",
+    )
     add("--threads", nargs="+", type=positive, default=[1, 2], metavar="N", help="default: 1 2")
     add("--libraries", nargs="+", choices=installed, default=installed, help="default: all")
     add("--repeats", type=positive, metavar="N", help="runs to time; default: fewer when slow")

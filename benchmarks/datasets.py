@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.metrics import log_loss, root_mean_squared_error
 from sklearn.model_selection import train_test_split
 
@@ -15,6 +16,7 @@ IS_CLASSIFICATION = {"binary": True, "multiclass": True, "regression": False, "c
 MOST_TEST_ROWS = 100_000
 MOST_TEST_CELLS = 20_000_000
 MOST_USEFUL_COLUMNS = 24
+WARM_UP_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,11 @@ class Dataset:
     y_train: np.ndarray
     y_test: np.ndarray
     n_classes: int  # 0 for regression. Labels count from 0.
+
+    def warm_up_rows(self) -> tuple[Any, np.ndarray]:
+        """For a tiny fit, to pay for lazy imports and for starting threads. Has every class."""
+        X = self.X_train[:WARM_UP_ROWS]
+        return X, np.arange(X.shape[0]) % (self.n_classes or X.shape[0])
 
     def loss(self, fitted: Any) -> float:
         """Log loss or root mean squared error on the test rows."""
@@ -40,7 +47,7 @@ class RealTable:
 
     path: Path
     task: str
-    categorical_columns: list[str]
+    categorical_columns: tuple[str, ...]
 
     def load(self) -> Dataset:
         X = pd.read_parquet(self.path).astype(dict.fromkeys(self.categorical_columns, "category"))
@@ -54,7 +61,7 @@ class RealTable:
 def list_real_tables(folder: Path) -> dict[str, RealTable]:
     return {
         entry["name"]: RealTable(
-            folder / entry["file"], entry["task"], entry["categorical_columns"]
+            folder / entry["file"], entry["task"], tuple(entry["categorical_columns"])
         )
         for entry in json.loads((folder / "datasets.json").read_text())
         if entry["task"] in IS_CLASSIFICATION
@@ -72,7 +79,7 @@ class GeneratedTable:
     n_rows: int
     n_columns: int
     n_classes: int = 2
-    values: Literal["normal", "skewed", "few"] = "normal"
+    values: Literal["normal", "skewed", "few", "sparse"] = "normal"
     missing_share: float = 0.0
     dtype: str = "float32"
     frame: bool = False
@@ -86,6 +93,8 @@ class GeneratedTable:
     def draw(self, n_rows: int, seed: int) -> tuple[Any, np.ndarray]:
         random = np.random.default_rng(seed)
         hidden = random.standard_normal((n_rows, self.n_columns), dtype=self.dtype)
+        if self.values == "sparse":  # As with words, a few columns are common and most are rare.
+            hidden *= random.random(hidden.shape, np.float32) < 2 / (4 + np.arange(self.n_columns))
         scores = make_scores(hidden, max(1, self.n_classes))
         if self.n_classes:
             # The largest score plus Gumbel noise is a draw from the softmax of the scores.
@@ -97,7 +106,9 @@ class GeneratedTable:
             X[random.random(X.shape) < self.missing_share] = np.nan
         return (pd.DataFrame(X).add_prefix("x") if self.frame else X), y
 
-    def disguise(self, hidden: np.ndarray) -> np.ndarray:
+    def disguise(self, hidden: np.ndarray) -> Any:
+        if self.values == "sparse":
+            return sparse.csr_matrix(hidden)
         if self.values == "skewed":  # Long tails, and every other column five sixths zeros.
             X = np.exp(2 * hidden)
             X[:, ::2] *= hidden[:, ::2] > 1

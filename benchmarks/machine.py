@@ -17,8 +17,10 @@ PACKAGES = {
     "numpy",
     "pandas",
     "scikit-learn",
+    "scikit-learn-intelex",
     "xgboost",
     "xgboost-cpu",
+    "ydf",
 }
 
 
@@ -26,7 +28,8 @@ def describe_machine() -> dict[str, str]:
     # Arm processors give no model name.
     models = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    versions = {found.name: found.version for found in distributions() if found.name in PACKAGES}
+    installed = {found.name.replace("_", "-"): found.version for found in distributions()}
+    versions = {name: version for name, version in installed.items() if name in PACKAGES}
     return {
         "Processor": " ".join([*models[:1], platform.machine()]),
         "Usable cores": str(joblib.cpu_count()),

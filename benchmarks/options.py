@@ -13,6 +13,8 @@ MODULES = {
     "lightgbm-quantised": "lightgbm",
     "scikit-learn": "sklearn",
     "chimeraboost": "chimeraboost",
+    "ydf": "ydf",
+    "intelex": "sklearnex",
 }
 
 

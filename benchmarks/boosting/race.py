@@ -1,19 +1,16 @@
 """Fit every library once, then bosky and its closest rivals again, in turn."""
 
 from collections.abc import Iterator
-from functools import partial
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.boosting.cases import Case
 from benchmarks.boosting.libraries import MAKERS, Settings
 from benchmarks.datasets import Dataset
-from benchmarks.isolation import RunFailed, measure_call, run_in_child
+from benchmarks.isolation import measure_call
 from benchmarks.options import Options
+from benchmarks.race import WARM_UP_ROUNDS, race
 
-WARM_UP_ROWS = 256
-WARM_UP_ROUNDS = 2
 CHEAP_SECONDS = 6
 # Runs in all, when the fastest peer takes under so many seconds.
 RUNS_BY_COST = {1: 5, CHEAP_SECONDS: 3, 25: 2, float("inf"): 1}
@@ -29,11 +26,11 @@ def measure(name: str, case: Case, options: Options) -> Iterator[dict]:
     for threads in sorted(set(options.threads), reverse=True):
         settings = Settings(data.n_classes, case.depth, case.leaves, threads)
         losses.pop("bosky", None)
-        results = race(libraries, data, settings, options.repeats, losses)
+        results = race_boosters(libraries, data, settings, options.repeats, losses)
         yield {"case": name, "rows": n_rows, "columns": n_columns, "threads": threads, **results}
 
 
-def race(
+def race_boosters(
     libraries: list[str],
     data: Dataset,
     settings: Settings,
@@ -41,28 +38,16 @@ def race(
     losses: dict[str, float],
 ) -> dict:
     """Measure the libraries, and score those that are not yet in `losses`."""
-    results: dict[str, dict] = {}
-    failures: dict[str, str] = {}
-
-    def run(library: str) -> None:
-        work = partial(fit_once, library, data, settings, score=library not in losses)
-        try:
-            seconds, peak_bytes, loss = run_in_child(work)
-        except RunFailed as failure:
-            failures[library] = str(failure)
-            return
-        first = {"seconds": [], "peak_bytes": peak_bytes, "loss": losses.setdefault(library, loss)}
-        results.setdefault(library, first)["seconds"].append(seconds)
-
-    for library in libraries:
-        prepare_parent(library, data, settings)
-        run(library)
-    if results:
-        first_times = {library: result["seconds"][0] for library, result in results.items()}
-        finalists, n_runs = plan_repeats(first_times)
-        for library in finalists * ((repeats or n_runs) - 1):
-            run(library)
-    return {"results": results, "failures": failures}
+    outcome = race(
+        libraries,
+        lambda library: prepare_parent(library, data, settings),
+        lambda library, first: fit_once(library, data, settings, first and library not in losses),
+        plan_repeats,
+        repeats,
+    )
+    for library, result in outcome["results"].items():
+        result["loss"] = losses.setdefault(library, result["loss"])
+    return outcome
 
 
 def plan_repeats(seconds: dict[str, float]) -> tuple[list[str], int]:
@@ -81,17 +66,13 @@ def prepare_parent(library: str, data: Dataset, settings: Settings) -> None:
         estimator.fit(data.X_train, data.y_train)
 
 
-def fit_once(
-    library: str, data: Dataset, settings: Settings, score: bool
-) -> tuple[float, int, float | None]:
+def fit_once(library: str, data: Dataset, settings: Settings, score: bool) -> dict:
     """Seconds and peak bytes of a whole fit, input conversion included, and the test loss."""
     make = MAKERS[library]
     with threadpool_limits(settings.threads, user_api="openmp"):
-        # A tiny fit pays for lazy imports and for starting threads. It needs every class.
-        X = data.X_train[:WARM_UP_ROWS]
-        y = np.arange(len(X)) % (data.n_classes or len(X))
-        make(settings._replace(rounds=WARM_UP_ROUNDS)).fit(X, y)
+        make(settings._replace(rounds=WARM_UP_ROUNDS)).fit(*data.warm_up_rows())
 
         estimator = make(settings)
         seconds, peak_bytes = measure_call(lambda: estimator.fit(data.X_train, data.y_train))
-        return seconds, peak_bytes, data.loss(estimator) if score else None
+        loss = data.loss(estimator) if score else None
+    return {"seconds": seconds, "peak_bytes": peak_bytes, "loss": loss}

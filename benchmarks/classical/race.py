@@ -1,0 +1,119 @@
+"""Fit one learner on one table in every library that has it."""
+
+import pickle
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics import root_mean_squared_error
+from threadpoolctl import threadpool_limits
+
+from benchmarks.classical.cases import FORESTS, Case
+from benchmarks.classical.inputs import prepare_input
+from benchmarks.classical.libraries import DENSE_ONLY, ENTRANTS, Settings, make_estimator
+from benchmarks.datasets import Dataset, GeneratedTable, RealTable
+from benchmarks.options import Options
+from benchmarks.race import WARM_UP_ROUNDS, race
+
+MOST_TEST_ROWS = 20_000
+LEAST_TIMED_SECONDS = 0.05
+CHEAP_SECONDS, CHEAP_RUNS = 0.5, 3
+
+
+def measure(name: str, case: Case, options: Options) -> Iterator[dict]:
+    """One record for each thread count. Only forests use more than one thread."""
+    data = load(case.table)
+    libraries = [
+        library
+        for library in ENTRANTS[case.learner]
+        if library.removesuffix("-cv") in options.libraries
+        and not (library in DENSE_ONLY and sparse.issparse(data.X_train))
+    ]
+    n_rows, n_columns = data.X_train.shape
+    for threads in sorted(set(options.threads)) if case.learner in FORESTS else [1]:
+        settings = Settings(case.learner, data.n_classes, case.trees, threads)
+        outcome = race_learners(libraries, data, settings, options.repeats)
+        yield {"case": name, "rows": n_rows, "columns": n_columns, **settings._asdict(), **outcome}
+
+
+@lru_cache(maxsize=1)  # A table's cases follow each other.
+def load(table: GeneratedTable | RealTable) -> Dataset:
+    data = table.load()
+    return replace(data, X_test=data.X_test[:MOST_TEST_ROWS], y_test=data.y_test[:MOST_TEST_ROWS])
+
+
+def race_learners(
+    libraries: list[str], data: Dataset, settings: Settings, repeats: int | None
+) -> dict:
+    inputs = {}
+
+    def prepare_parent(library: str) -> None:
+        inputs[library] = prepare_input(library, make_estimator(library, settings), data)
+        if library.startswith("bosky"):  # It alone is safe to fork after a fit.
+            warm_up(library, data, settings)
+
+    def plan_repeats(seconds: dict[str, float]) -> tuple[list[str], int]:
+        return [name for name in seconds if repeats or seconds[name] < CHEAP_SECONDS], CHEAP_RUNS
+
+    def run_once(library: str, is_first: bool) -> dict:
+        with threadpool_limits(settings.threads):
+            return fit_once(library, inputs[library], settings, is_first)
+
+    return race(libraries, prepare_parent, run_once, plan_repeats, repeats)
+
+
+def warm_up(library: str, data: Dataset, settings: Settings) -> None:
+    X, y = data.warm_up_rows()
+    # Twice as many rows in one class, so that AdaBoost's first stump beats chance.
+    y = np.where(np.arange(len(y)) < len(y) // 2, y, 0) if data.n_classes else y
+    make_estimator(library, settings._replace(trees=WARM_UP_ROUNDS)).fit(X, y).predict(X)
+
+
+def fit_once(library: str, data: Dataset, settings: Settings, score: bool) -> dict:
+    """Seconds of a whole fit, and if asked to `score`, all that is measured on the model."""
+    warm_up(library, data, settings)
+    estimator = make_estimator(library, settings)
+    figures = {"seconds": time_call(lambda: estimator.fit(data.X_train, data.y_train))}
+    if library == "intelex" and not hasattr(estimator, "_onedal_estimator"):
+        raise RuntimeError("it handed the fit on to scikit-learn")
+    if score:
+        figures["loss"] = squared_loss(estimator, data)
+        if settings.learner == "adaboost":  # It may stop early.
+            figures["rounds"] = max(1, int(np.count_nonzero(estimator.estimator_weights_)))
+        if settings.learner in FORESTS and library in ("bosky", "scikit-learn"):
+            figures["predict_seconds"] = time_call(lambda: estimator.predict(data.X_test))
+            figures["saved_bytes"] = saved_bytes(library, estimator)
+    return figures
+
+
+def time_call(call: Callable[[], object]) -> float:
+    """Seconds of one call, or the median of several if one is too short to time well."""
+    times: list[float] = []
+    while sum(times) < LEAST_TIMED_SECONDS:
+        start = perf_counter()
+        call()
+        times.append(perf_counter() - start)
+    return median(times)
+
+
+def squared_loss(fitted: Any, data: Dataset) -> float:
+    """Brier score or root mean squared error. Pure leaves would make the log loss infinite."""
+    if not data.n_classes:
+        return float(root_mean_squared_error(data.y_test, fitted.predict(data.X_test)))
+    errors = fitted.predict_proba(data.X_test) - np.eye(data.n_classes)[data.y_test]
+    return float(np.square(errors).sum(axis=1).mean())
+
+
+def saved_bytes(library: str, fitted: Any) -> int:
+    if library != "bosky":
+        return len(pickle.dumps(fitted, pickle.HIGHEST_PROTOCOL))
+    with TemporaryDirectory() as folder:
+        fitted.save(path := Path(folder, "forest.bosky"))
+        return path.stat().st_size
