@@ -16,7 +16,7 @@ def test_any_one_of_300_large_ids_can_be_set_apart(level, tmp_path):
     np.testing.assert_allclose(bosky.load(tmp_path / "model.bosky").predict(X), y, atol=1e-6)
 
 
-@pytest.mark.parametrize(("n_levels", "repeats"), [(254, 2), (255, 2), (1016, 2), (1300, 10)])
+@pytest.mark.parametrize(("n_levels", "repeats"), [(254, 2), (255, 2), (1016, 2), (1300, 30)])
 def test_every_level_is_learnt(n_levels, repeats):
     codes = np.tile(np.arange(n_levels), repeats)
     y = np.random.default_rng(0).normal(size=n_levels)[codes]

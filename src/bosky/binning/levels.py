@@ -11,7 +11,7 @@ from bosky.runtime.team import Team
 ALWAYS_KEPT = 4 * PAGE_SIZE
 MOST_KEPT = 64 * PAGE_SIZE
 # Every page costs as much as a column, and a rarer level has little to teach.
-MIN_ROWS = 10
+MIN_ROWS = 30
 
 
 def choose_levels(team: Team, table: Table, column: int) -> NDArray[np.int64]:

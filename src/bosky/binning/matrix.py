@@ -38,6 +38,7 @@ class Binning(NamedTuple):
     first_row: int  # Of this table, in `bins`.
     bins: NDArray[np.uint8]
     expected: NDArray[np.float64]  # `Cuts.values`, laid out like `Features.edges`.
+    is_unexpected: NDArray[np.bool_]  # Per row.
     # Per worker.
     has_missing: NDArray[np.bool_]
     has_unexpected: NDArray[np.bool_]
@@ -63,11 +64,16 @@ def bin_tables(
     sample_weights = weights if weights is None or rows is None else weights[rows]
     cuts = dict(zip(numeric, find_cuts(team, sample, sample_weights, numeric, n_bins)))
 
-    matrix, misjudged = _bin_by(team, tables, cuts, levels)
-    if misjudged:
+    matrix, found = _bin_by(team, tables, cuts, levels)
+    if rows is not None and found.has_unexpected.any():
         # The sample showed only a few values and missed rare ones, which may be what matters.
         del matrix
-        cuts.update(zip(misjudged, find_cuts(team, training, weights, misjudged, n_bins)))
+        misjudged = np.flatnonzero(found.has_unexpected.any(axis=0)).tolist()
+        rare = np.flatnonzero(found.is_unexpected)
+        stands_for = np.repeat([training.n_rows / len(rows), 1.0], [len(rows), len(rare)])
+        rows = np.append(rows, rare)
+        masses = stands_for if weights is None else stands_for * weights[rows]
+        cuts.update(zip(misjudged, find_cuts(team, training.take(rows), masses, misjudged, n_bins)))
         matrix, _ = _bin_by(team, tables, cuts, levels)
     return matrix
 
@@ -83,8 +89,8 @@ def _check_size(table: Table) -> None:
 
 def _bin_by(
     team: Team, tables: Sequence[Table], cuts: dict[int, Cuts], levels: dict[int, NDArray[np.int64]]
-) -> tuple[BinnedMatrix, list[int]]:
-    """The matrix, and the columns in which training rows had values that `cuts` did not expect."""
+) -> tuple[BinnedMatrix, Binning]:
+    """The matrix, and what binning found in the training rows."""
     columns = list(tables[0].schema.columns)
     edges, expected, n_codes = [], [], []
     for i, column in enumerate(columns):
@@ -106,6 +112,7 @@ def _bin_by(
             first_row=first_row,
             bins=bins,
             expected=np.concatenate(expected),
+            is_unexpected=np.zeros(table.n_rows, np.bool_),
             has_missing=np.zeros((team.size, len(columns)), np.bool_),
             has_unexpected=np.zeros((team.size, len(columns)), np.bool_),
             values=np.empty((team.size, STRIP_ROWS)),
@@ -114,13 +121,13 @@ def _bin_by(
         team.bind(_bin_rows, table.cells, features, binning).run(
             -(-table.n_rows // binning.task_rows)
         )
-        findings.append((binning.has_missing.any(axis=0), binning.has_unexpected.any(axis=0)))
+        findings.append(binning)
         first_row += table.n_rows
 
-    has_missing, has_unexpected = findings[0]
+    has_missing = findings[0].has_missing.any(axis=0)
     schema = replace(tables[0].schema, columns=tuple(columns))
     matrix = BinnedMatrix(features, bins, tables[0].n_rows, schema, np.asarray(~has_missing))
-    return matrix, np.flatnonzero(has_unexpected).tolist()
+    return matrix, findings[0]
 
 
 @task
@@ -137,7 +144,8 @@ def _bin_rows(index: int, worker: int, cells: Cells, features: Features, binning
                 _look_up_levels(features.edges[first:last], values, codes)
             else:
                 _search_edges(features.edges[first:last], values, codes)
-                if not _are_expected(binning.expected[first:last], values, codes):
+                flags = binning.is_unexpected[start:]
+                if _flag_unexpected(binning.expected[first:last], values, codes, flags):
                     binning.has_unexpected[worker, column] = True
 
             n_missing = 0
@@ -177,11 +185,15 @@ def _search_edges(
 
 
 @kernel
-def _are_expected(
-    expected: NDArray[np.float64], values: NDArray[np.float64], codes: NDArray[np.int64]
+def _flag_unexpected(
+    expected: NDArray[np.float64],
+    values: NDArray[np.float64],
+    codes: NDArray[np.int64],
+    flags: NDArray[np.bool_],
 ) -> bool:
+    has_any = False
     if expected[0] == expected[0]:
         for i in range(len(values)):
             if codes[i] >= 0 and values[i] != expected[codes[i]]:
-                return False
-    return True
+                flags[i] = has_any = True
+    return has_any
