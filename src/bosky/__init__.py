@@ -5,18 +5,61 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bosky.ensembles.callbacks import Round
+    from bosky.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
+    from bosky.estimators.bagging import BaggingClassifier, BaggingRegressor
     from bosky.estimators.boosters import BoskyClassifier, BoskyRegressor
+    from bosky.estimators.decision_trees import DecisionTreeClassifier, DecisionTreeRegressor
+    from bosky.estimators.forests import (
+        ExtraTreesClassifier,
+        ExtraTreesRegressor,
+        RandomForestClassifier,
+        RandomForestRegressor,
+    )
+    from bosky.estimators.gradient_boosting import (
+        GradientBoostingClassifier,
+        GradientBoostingRegressor,
+    )
     from bosky.model.file import load
     from bosky.model.model import Model
 
 __version__ = "0.1.0"
-__all__ = ["BoskyClassifier", "BoskyRegressor", "Model", "Round", "load"]
+__all__ = [
+    "AdaBoostClassifier",
+    "AdaBoostRegressor",
+    "BaggingClassifier",
+    "BaggingRegressor",
+    "BoskyClassifier",
+    "BoskyRegressor",
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
+    "Model",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "Round",
+    "load",
+]
 
 # Names load on first use, so that serving a model imports no training code.
 _HOMES = {
+    "AdaBoostClassifier": "bosky.estimators.adaboost",
+    "AdaBoostRegressor": "bosky.estimators.adaboost",
+    "BaggingClassifier": "bosky.estimators.bagging",
+    "BaggingRegressor": "bosky.estimators.bagging",
     "BoskyClassifier": "bosky.estimators.boosters",
     "BoskyRegressor": "bosky.estimators.boosters",
+    "DecisionTreeClassifier": "bosky.estimators.decision_trees",
+    "DecisionTreeRegressor": "bosky.estimators.decision_trees",
+    "ExtraTreesClassifier": "bosky.estimators.forests",
+    "ExtraTreesRegressor": "bosky.estimators.forests",
+    "GradientBoostingClassifier": "bosky.estimators.gradient_boosting",
+    "GradientBoostingRegressor": "bosky.estimators.gradient_boosting",
     "Model": "bosky.model.model",
+    "RandomForestClassifier": "bosky.estimators.forests",
+    "RandomForestRegressor": "bosky.estimators.forests",
     "Round": "bosky.ensembles.callbacks",
     "load": "bosky.model.file",
 }

@@ -24,6 +24,17 @@ _LABEL_DTYPE = re.compile(r"[<>|][biufmMUSO]\d*(\[\w+\])?")
 _MAX_LABEL_BYTES = 2**28
 
 
+def split_outputs(y: Any, name: str, n_rows: int) -> list[Any]:
+    """The columns of a target that may have several, each fit for the readers below."""
+    if y is None or series_reader(y):
+        return [y]
+    y = y if is_frame(y) else to_array(y, name)
+    if len(y.shape) != 2 or y.shape[1] < 2:
+        return [y]
+    _check_shape(y.shape, name, n_rows, y.shape[1])
+    return [_series_at(y, i) for i in range(y.shape[1])] if is_frame(y) else list(y.T)
+
+
 def read_numbers(values: Any, name: str, n_rows: int) -> Floats:
     """One finite number a row, in a new array."""
     return _to_finite(_read_columns(values, name, n_rows, 1)[0], name)

@@ -1,5 +1,6 @@
 """What all of bosky's estimators share: they keep a `Model`, and forward to it."""
 
+import copy
 import os
 from typing import Any
 
@@ -13,7 +14,7 @@ from bosky.model.model import Model
 
 class TreeEstimator(BaseEstimator):
     model_: Model
-    n_jobs: int | None
+    n_jobs: int | None = None  # For predicting, in the estimators that have no such parameter.
 
     def apply(self, X: Any) -> NDArray[np.int32]:
         """The leaf that each row reaches, as a node number within its tree: (rows, trees)."""
@@ -27,6 +28,10 @@ class TreeEstimator(BaseEstimator):
         """Write the model for `bosky.load`."""
         self._model.save(path)
 
+    def to_text(self, tree: int = 0, *, max_depth: int | None = None, digits: int = 6) -> str:
+        """One tree's rules, with the names of columns, levels and classes."""
+        return self._model.to_text(tree, max_depth=max_depth, digits=digits)
+
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
         """Each column's share of the total gain."""
@@ -35,9 +40,12 @@ class TreeEstimator(BaseEstimator):
 
     @property
     def _model(self) -> Model:
+        self._check_fitted()
+        return self.model_
+
+    def _check_fitted(self) -> None:
         if not hasattr(self, "model_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
-        return self.model_
 
     def _keep(self, model: Model, **attributes: Any) -> None:
         """Replace all that an earlier fit left, in one step, so that an interrupt loses nothing."""
@@ -45,7 +53,7 @@ class TreeEstimator(BaseEstimator):
         if model.schema.named:
             fitted["feature_names_in_"] = np.array(model.schema.names, dtype=object)
         if model.classes is not None:
-            fitted["classes_"] = model.classes.copy()
+            fitted["classes_"] = copy.deepcopy(model.classes)
         others = {name: value for name, value in vars(self).items() if not name.endswith("_")}
         self.__dict__ = others | fitted
 

@@ -39,6 +39,17 @@ def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     return value
 
 
+def refuse_unsupported(estimator: Any, **only_values: Any) -> None:
+    """For scikit-learn's parameters that we accept only with one value, such as their default."""
+    for name, only in only_values.items():
+        value = getattr(estimator, name)
+        if not (value is only or (np.isscalar(value) and value == only)):
+            raise ValueError(
+                f"bosky's {type(estimator).__name__} does not support {name}={value!r:.60}: "
+                f"leave {name} at {only!r}."
+            )
+
+
 def check_seed(random_state: Any) -> int:
     """None is the seed 0, so that a fit can always be repeated. A generator is drawn from."""
     if isinstance(random_state, np.random.RandomState | np.random.Generator):

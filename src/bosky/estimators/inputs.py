@@ -1,6 +1,7 @@
 """From the arguments of `fit` to samples. A row of weight zero is dropped before all else."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,17 +15,31 @@ from bosky.data.targets import (
     read_margins,
     read_numbers,
     read_weights,
+    split_outputs,
 )
 from bosky.ensembles.sample import Sample
+from bosky.estimators.class_weights import apply_class_weights, read_class_weights
+from bosky.model.outputs import classes_by_output
 
 MAX_TARGET = 1e290
 
 
 class Training(NamedTuple):
     sample: Sample
-    classes: NDArray[Any] | None
+    classes: Any  # None, an array, or with several outputs a list of arrays.
     n_given_rows: int
     kept_rows: NDArray[np.int64] | None  # None for all.
+    class_weights: list[NDArray[np.float64]] | None = None  # Per output; already in the sample's.
+
+    @property
+    def target_columns(self) -> NDArray[Any]:
+        """The targets as (rows, outputs), even if there is one output."""
+        return self.sample.targets.reshape(self.sample.table.n_rows, -1)
+
+    @property
+    def n_classes(self) -> list[int] | None:
+        """For each output."""
+        return None if self.classes is None else list(map(len, classes_by_output(self.classes)))
 
     def with_margins(self, margins: Any, n_outputs: int) -> Sample:
         read = read_margins(margins, "base_margin", self.n_given_rows, n_outputs)
@@ -35,29 +50,57 @@ class Training(NamedTuple):
 
 
 def read_training(
-    X: Any, y: Any, sample_weight: Any, *, has_classes: bool, **table_options: Any
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    *,
+    has_classes: bool,
+    several_outputs: bool = False,
+    class_weight: Any = None,
+    **table_options: Any,
 ) -> Training:
+    """A class that `class_weight` weighs 0 loses its rows, but stays among the classes."""
     table = learn_table(X, **table_options)
     n_rows = table.n_rows
     weights = read_weights(sample_weight, "sample_weight", n_rows)
     rows = _find_weighted_rows(weights)
     if weights is not None and rows is not None:
-        table, weights = learn_table(X, rows=rows, **table_options), weights[rows]
+        weights = weights[rows]
 
-    classes = None
-    targets: NDArray[Any]
+    outputs = split_outputs(y, "y", n_rows) if several_outputs else [y]
+    classes: Any = None
     if has_classes:
-        classes, targets = learn_labels(y, n_rows, rows)
+        labels, codes = zip(*(learn_labels(output, n_rows, rows) for output in outputs))
+        classes, targets = labels[0] if len(labels) == 1 else list(labels), _join(codes)
     else:
-        targets = read_numbers(y, "y", n_rows)[slice(None) if rows is None else rows]
+        targets = _join([read_numbers(output, "y", n_rows) for output in outputs])
+        targets = targets if rows is None else targets[rows]
         _check_summable(targets, "y")
-    if len(getattr(y, "shape", ())) == 2:
+    if len(getattr(y, "shape", ())) == 2 and not several_outputs:
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected.",
             DataConversionWarning,
             stacklevel=3,
         )
-    return Training(Sample(table, targets, weights), classes, n_rows, rows)
+
+    by_class = None
+    if class_weight is not None:
+        by_class = read_class_weights(class_weight, classes, targets)
+        weights = apply_class_weights(by_class, targets, weights)
+        if (kept := _find_weighted_rows(weights)) is not None:
+            rows = kept if rows is None else rows[kept]
+            targets, weights = targets[kept], weights[kept]
+    if rows is not None:
+        table = learn_table(X, rows=rows, **table_options)
+    return Training(Sample(table, targets, weights), classes, n_rows, rows, by_class)
+
+
+def read_categorical(categorical_features: Any) -> Any:
+    """Also take scikit-learn's ways to write it: None, "from_dtype" and a mask of the columns."""
+    if isinstance(categorical_features, str | None):
+        return "auto" if categorical_features in (None, "from_dtype") else categorical_features
+    is_mask = np.asarray(categorical_features).dtype == np.bool_ and np.ndim(categorical_features)
+    return np.flatnonzero(categorical_features) if is_mask else categorical_features
 
 
 def read_validation(
@@ -84,14 +127,22 @@ def read_validation(
             raise ValueError(f"eval_set[{i}] has no rows.")
         weights = read_weights(weights, f"sample_weight_eval_set[{i}]", n_rows)
         rows = _find_weighted_rows(weights)
+        outputs = split_outputs(y, name, n_rows) if training.targets.ndim == 2 else [y]
+        if len(outputs) != (n_columns := training.targets[0].size):
+            raise ValueError(f"{name} must have {n_columns} columns, as y has.")
         if classes is None:
-            targets: NDArray[Any] = read_numbers(y, name, n_rows)
+            targets = _join([read_numbers(output, name, n_rows) for output in outputs])
         else:
-            targets = encode_labels(y, classes, name, n_rows, rows)
+            labelled = zip(outputs, classes_by_output(classes))
+            targets = _join([encode_labels(*pair, name, n_rows, rows) for pair in labelled])
         margins = read_margins(margins, f"base_margin_eval_set[{i}]", n_rows, n_outputs)
         sample = Sample(table, targets, weights, margins)
         samples.append(sample if rows is None else sample.take(rows))
     return samples
+
+
+def _join(columns: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    return columns[0] if len(columns) == 1 else np.stack(columns, axis=1)
 
 
 def _check_summable(numbers: NDArray[np.float64], name: str) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-LINKS = ("identity", "logistic", "softmax")
+LINKS = ("identity", "logistic", "softmax", "median")
 
 
 def logistic(margins: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -25,3 +25,14 @@ def softmax(margins: NDArray[np.float64]) -> NDArray[np.float64]:
         shares: NDArray[np.float64] = np.exp(margins - margins.max(axis=1, keepdims=True))
         shares /= shares.sum(axis=1, keepdims=True)
     return shares
+
+
+def weighted_median(
+    values: NDArray[np.float64], weights: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """In each row of `values`, (n, trees), the lowest at which the weights reach half their sum."""
+    order = values.argsort(axis=1)
+    reached = weights[order].cumsum(axis=1)
+    position = (reached >= 0.5 * reached[:, -1:]).argmax(axis=1)
+    rows = np.arange(len(values))
+    return np.asarray(values[rows, order[rows, position]])

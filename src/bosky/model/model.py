@@ -1,5 +1,6 @@
 """A fitted model, apart from whatever learner made it."""
 
+import numbers
 import os
 import warnings
 from dataclasses import dataclass, field, fields
@@ -16,9 +17,18 @@ from bosky.model.atomic import write_atomically
 from bosky.model.forest import LEAF, Forest
 from bosky.model.gaps import estimate_presence, find_emptied
 from bosky.model.links import logistic, softmax
+from bosky.model.outputs import choose_labels, classes_by_output, split_shares
 from bosky.model.predictor import Predictor
 from bosky.model.sections import encode_parts
-from bosky.model.validation import check_forest, check_outputs, freeze, freeze_forest
+from bosky.model.text import write_rules
+from bosky.model.validation import (
+    check_forest,
+    check_median,
+    check_outputs,
+    freeze,
+    freeze_classes,
+    freeze_forest,
+)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -31,8 +41,10 @@ class Model:
         forest: The trees.
         schema: The columns seen in training, with their category levels.
         base_margin: The margin of each output before any tree is added.
-        link: How margins become probabilities: "identity", "logistic" or "softmax".
+        link: How margins become probabilities: "identity", "logistic" or "softmax". With
+            "median", the trees' weighted median takes the place of their weighted sum.
         classes: The labels, in the order of `predict_proba`'s columns; None for a regressor.
+            With several targets, a list of arrays: the outputs are each one's classes in turn.
         complete_columns: Which columns had no missing value in training.
         trees_per_round: How many trees one round of training added.
         details: How the model was trained, as JSON values. Predictions do not depend on it.
@@ -42,7 +54,7 @@ class Model:
     schema: Schema
     base_margin: NDArray[np.float64]
     link: str
-    classes: NDArray[Any] | None = None
+    classes: Any = None
     complete_columns: NDArray[np.bool_]
     trees_per_round: int = 1
     details: dict[str, Any] = field(default_factory=dict)
@@ -58,11 +70,14 @@ class Model:
             base_margin=freeze(self.base_margin, "base_margin", np.float64),
             complete_columns=freeze(self.complete_columns, "complete_columns", np.bool_),
         )
+        n_classes = None
         if self.classes is not None:
-            vars(self)["classes"] = freeze(self.classes, "classes", np.asarray(self.classes).dtype)
-        n_classes = None if self.classes is None else len(self.classes)
+            vars(self)["classes"] = freeze_classes(self.classes)
+            n_classes = list(map(len, classes_by_output(self.classes)))
         check_outputs(self.base_margin, self.link, n_classes)
         check_forest(self.forest, self.schema, self.n_outputs)
+        if self.link == "median":
+            check_median(self.forest, self.n_outputs)
         if len(self.complete_columns) != len(self.schema):
             raise ValueError(f"complete_columns must have {len(self.schema)} entries")
         if self.trees_per_round < 1 or self.n_trees % self.trees_per_round:
@@ -87,18 +102,17 @@ class Model:
         margins = self._margins(X, base_margin, n_jobs)
         if self.classes is None:
             return _drop_single_output(margins)
-        best = margins[:, 0] > 0 if self.link == "logistic" else margins.argmax(axis=1)
-        return self.classes.take(best)
+        if self.link == "logistic":
+            return np.asarray(self.classes.take(margins[:, 0] > 0))
+        return choose_labels(margins, self.classes)
 
-    def predict_proba(
-        self, X: Any, *, base_margin: Any = None, n_jobs: int | None = None
-    ) -> NDArray[np.float64]:
-        """Probabilities of shape (rows, classes), in the order of `classes`."""
+    def predict_proba(self, X: Any, *, base_margin: Any = None, n_jobs: int | None = None) -> Any:
+        """Probabilities, (rows, classes), in the order of `classes`; a list for several targets."""
         if self.classes is None:
             raise ValueError("This model is a regressor: use predict, not predict_proba.")
         margins = self._margins(X, base_margin, n_jobs)
         if self.link == "identity":  # The leaves hold class shares.
-            return margins
+            return split_shares(margins, self.classes)
         return logistic(margins) if self.link == "logistic" else softmax(margins)
 
     def predict_margin(
@@ -126,6 +140,25 @@ class Model:
         totals = np.bincount(self.forest.feature - LEAF, amounts[kind], len(self.schema) + 1)[1:]
         return dict(zip(self.schema.names, totals.astype(np.float64).tolist(), strict=True))
 
+    def to_text(self, tree: int = 0, *, max_depth: int | None = None, digits: int = 6) -> str:
+        """One tree's rules, down to `max_depth`, with leaf values to `digits` digits."""
+        counts = {
+            "tree": tree,
+            "max_depth": 0 if max_depth is None else max_depth,
+            "digits": digits,
+        }
+        for name, count in counts.items():
+            if isinstance(count, bool) or not isinstance(count, numbers.Integral):
+                raise TypeError(f"{name} must be an integer, not {count!r}.")
+            if count < (least := int(name == "digits")):
+                raise ValueError(f"{name} must be at least {least}, not {count}.")
+        classes = self.classes if self.link == "identity" else None
+        if self.forest.width < self.n_outputs:  # Such leaves do not hold the shares of the classes.
+            classes = None
+        return write_rules(
+            self.forest.tree(tree), self.schema, classes, self.complete_columns, max_depth, digits
+        )
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model for `bosky.load`. If that fails, an earlier file at `path` is kept."""
         write_atomically(path, encode_parts(self.__getstate__()))
@@ -141,7 +174,8 @@ class Model:
         counts = f"trees={self.n_trees}, columns={len(self.schema)}"
         if self.classes is None:
             return f"<bosky.Model regressor: {counts}, outputs={self.n_outputs}>"
-        return f"<bosky.Model classifier: {counts}, classes={len(self.classes)}>"
+        sizes = "+".join(str(len(labels)) for labels in classes_by_output(self.classes))
+        return f"<bosky.Model classifier: {counts}, classes={sizes}>"
 
     @cached_property
     def _predictor(self) -> Predictor:
@@ -157,7 +191,8 @@ class Model:
         given = read_margins(base_margin, "base_margin", table.n_rows, self.n_outputs)
         margins = np.empty((table.n_rows, self.n_outputs))
         margins[:] = self.base_margin if given is None else given
-        has_missing = self._predictor.add_trees(table, margins, n_jobs)
+        add = self._predictor.add_median if self.link == "median" else self._predictor.add_trees
+        has_missing = add(table, margins, n_jobs)
         self._warn_of_gaps(table, has_missing, stacklevel=4)
         return margins
 

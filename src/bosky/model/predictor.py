@@ -6,11 +6,13 @@ from numpy.typing import NDArray
 from bosky.data.schema import Schema
 from bosky.data.table import Table
 from bosky.model.forest import Forest
+from bosky.model.links import weighted_median
 from bosky.model.routes import plan_routes
 from bosky.model.walk import Batch, walk_block
 from bosky.runtime.team import Team, count_threads
 
 _WALKS_PER_THREAD = 100_000  # About half a millisecond: less does not repay starting a thread.
+_MAX_MEDIAN_VALUES = 2**18  # Rows times trees that are sorted at once.
 
 
 class Predictor:
@@ -28,6 +30,20 @@ class Predictor:
     ) -> NDArray[np.bool_]:
         """Add every tree, in order, to `margins`, of shape (rows, outputs)."""
         return self._walk(table, margins, np.empty((0, 0), np.int32), n_jobs)
+
+    def add_median(
+        self, table: Table, margins: NDArray[np.float64], n_jobs: int | None
+    ) -> NDArray[np.bool_]:
+        """Add the weighted median of the trees' values to `margins`, of shape (rows, 1)."""
+        forest, has_missing = self._forest, np.zeros(table.n_columns, np.bool_)
+        step = max(1, _MAX_MEDIAN_VALUES // forest.n_trees)
+        for start in range(0, table.n_rows, step):
+            rows = np.arange(start, min(start + step, table.n_rows))
+            leaves, gaps = self.find_leaves(table.take(rows), n_jobs)
+            values = forest.value[:, 0].take(leaves + forest.first_node[:-1])
+            margins[rows, 0] += weighted_median(values, forest.weight)
+            has_missing |= gaps
+        return has_missing
 
     def find_leaves(
         self, table: Table, n_jobs: int | None

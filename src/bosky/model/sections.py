@@ -18,7 +18,9 @@ def encode_parts(parts: dict[str, Any]) -> list[bytes]:
     """The bytes of a file, from the arguments of `Model`."""
     header = {name: parts[name] for name in _SECTIONS}
     header["schema"] = parts["schema"].to_json()
-    if parts["classes"] is not None:
+    if isinstance(parts["classes"], list):
+        header["classes"] = list(map(labels_to_json, parts["classes"]))
+    elif parts["classes"] is not None:
         header["classes"] = labels_to_json(parts["classes"])
     return pack(header, {name: parts[name] for name in _OWN_ARRAYS} | parts["forest"]._asdict())
 
@@ -32,7 +34,9 @@ def decode_parts(stream: BinaryIO) -> dict[str, Any]:
     if unknown := parts["schema"].keys() - schema.to_json().keys():
         raise too_new(f"the schema's {min(unknown)!r:.60}")
     parts["schema"] = schema
-    if parts["classes"] is not None:
+    if isinstance(parts["classes"], list) and parts["classes"]:
+        parts["classes"] = list(map(labels_from_json, parts["classes"]))
+    elif parts["classes"] is not None:
         parts["classes"] = labels_from_json(parts["classes"])
     parts["forest"] = Forest._make(arrays[name] for name in Forest._fields)
     return parts | {name: arrays[name] for name in _OWN_ARRAYS}

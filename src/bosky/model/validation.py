@@ -29,16 +29,35 @@ def freeze_forest(forest: Forest) -> Forest:
     )
 
 
-def check_outputs(base_margin: NDArray[np.float64], link: str, n_classes: int | None) -> None:
+def freeze_classes(classes: Any) -> Any:
+    """One array of labels, or a list of arrays for two or more targets."""
+    if not (isinstance(classes, list) and classes and isinstance(classes[0], np.ndarray)):
+        return freeze(classes, "classes", np.asarray(classes).dtype)
+    _require(len(classes) > 1, "a list of classes must be for two or more targets")
+    return [freeze(labels, "classes", np.asarray(labels).dtype) for labels in classes]
+
+
+def check_outputs(base_margin: NDArray[np.float64], link: str, n_classes: list[int] | None) -> None:
+    """`n_classes` has an entry for each target."""
     n_outputs = len(base_margin)
     _require(n_outputs > 0, "base_margin must have at least one output")
     _require(np.isfinite(base_margin).all(), "base_margin must be finite")
     _require(link in LINKS, f"link must be one of {LINKS}, got {link!r}")
     if n_classes is None:
-        _require(link == "identity", f"the {link} link needs classes")
-    else:
-        fits = (n_classes, n_outputs) == (2, 1) if link == "logistic" else n_classes == n_outputs
-        _require(fits, f"the {link} link cannot give {n_classes} classes from {n_outputs} outputs")
+        _require(link in ("identity", "median"), f"the {link} link needs classes")
+        return
+    _require(link != "median", "the median link cannot have classes")
+    _require(link == "identity" or len(n_classes) == 1, f"the {link} link takes one target")
+    _require(min(n_classes) > 0, "each target must have a class")
+    total = sum(n_classes)
+    fits = (total, n_outputs) == (2, 1) if link == "logistic" else total == n_outputs
+    _require(fits, f"the {link} link cannot give {total} classes from {n_outputs} outputs")
+
+
+def check_median(forest: Forest, n_outputs: int) -> None:
+    _require(n_outputs == 1, "the median link takes one output")
+    _require(forest.n_trees > 0, "the median link needs a tree")
+    _require((forest.weight >= 0).all(), "the median link takes no negative weight")
 
 
 def check_forest(forest: Forest, schema: Schema, n_outputs: int) -> None:

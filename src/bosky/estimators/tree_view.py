@@ -1,0 +1,128 @@
+"""A fitted tree under the names of scikit-learn's `tree_`."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from bosky.model.forest import LEAF
+from bosky.model.model import Model
+from bosky.model.outputs import classes_by_output, split_shares
+
+NO_CHILD, UNDEFINED = -1, -2
+
+
+class TreeView:
+    """Arrays are read-only, with an entry for each node. A right child follows the left one."""
+
+    def __init__(self, model: Model, n_rows: NDArray[np.int64], impurity: NDArray[np.float64]):
+        self._model, self._tree = model, model.forest
+        self._made = {"n_node_samples": n_rows, "impurity": impurity}
+
+    def __getattr__(self, name: str) -> Any:
+        # Arrays are made on first use and then kept, since callers index them in loops.
+        if name not in _ARRAYS:
+            raise AttributeError(f"tree_ has no attribute {name!r}")
+        if name not in self._made:
+            self._made[name] = getattr(self, f"_make_{name}")()
+        self._made[name].flags.writeable = False
+        return self._made[name]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_"):
+            raise AttributeError("tree_ is read-only")
+        super().__setattr__(name, value)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *_ARRAYS]
+
+    @property
+    def node_count(self) -> int:
+        return len(self._tree.left)
+
+    @property
+    def n_leaves(self) -> int:
+        return (self.node_count + 1) // 2
+
+    @property
+    def max_depth(self) -> int:
+        return int(self.depth.max())
+
+    @property
+    def n_features(self) -> int:
+        return len(self._model.schema)
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.n_classes)
+
+    @property
+    def max_n_classes(self) -> int:
+        return int(self.n_classes.max())
+
+    def trace(self, leaves: NDArray[np.int32]) -> Any:
+        """A sparse matrix, (rows, nodes), that marks the way to each of these leaves."""
+        ends = np.cumsum(self.depth[leaves] + 1)
+        visited = np.empty(ends[-1] if len(ends) else 0, np.int64)
+        nodes, places = leaves, ends - 1
+        while len(nodes):
+            visited[places] = nodes
+            nodes, places = self.parent[nodes[nodes > 0]], places[nodes > 0] - 1
+        parts = np.ones(len(visited), np.int64), visited, np.append(0, ends)
+        return sparse.csr_matrix(parts, shape=(len(leaves), self.node_count))
+
+    def _at_splits(self, values: NDArray[Any], at_leaves: int) -> NDArray[Any]:
+        return np.where(self._tree.feature == LEAF, at_leaves, values)
+
+    def _make_children_left(self) -> NDArray[np.int64]:
+        return self._at_splits(self._tree.left.astype(np.int64), NO_CHILD)
+
+    def _make_children_right(self) -> NDArray[np.int64]:
+        return self._at_splits(self._tree.left.astype(np.int64) + 1, NO_CHILD)
+
+    def _make_feature(self) -> NDArray[np.int64]:
+        return self._at_splits(self._tree.feature.astype(np.int64), UNDEFINED)
+
+    def _make_threshold(self) -> NDArray[np.float64]:
+        has_set = np.diff(self._tree.first_word) > 0
+        return self._at_splits(np.where(has_set, np.nan, self._tree.threshold), UNDEFINED)
+
+    def _make_missing_go_to_left(self) -> NDArray[np.uint8]:
+        return self._tree.missing_left.view(np.uint8)
+
+    def _make_weighted_n_node_samples(self) -> NDArray[np.float64]:
+        return self._tree.cover
+
+    def _make_n_classes(self) -> NDArray[np.int64]:
+        if self._model.classes is None:
+            return np.ones(self._tree.width, np.int64)
+        return np.array(list(map(len, classes_by_output(self._model.classes))))
+
+    def _make_value(self) -> NDArray[np.float64]:
+        if self._model.classes is None:
+            return self._tree.value[:, :, None]
+        value = np.zeros((self.node_count, self.n_outputs, self.max_n_classes))
+        parts = split_shares(self._tree.value, classes_by_output(self._model.classes))
+        for output, shares in enumerate(parts):
+            value[:, output, : shares.shape[1]] = shares
+        return value
+
+    def _make_parent(self) -> NDArray[np.int64]:
+        parent, splits = np.full(self.node_count, NO_CHILD), np.flatnonzero(self._tree.left)
+        parent[self._tree.left[splits]] = parent[self._tree.left[splits] + 1] = splits
+        return parent
+
+    def _make_depth(self) -> NDArray[np.int64]:
+        """By jumps that double in length, so that a deep tree takes few passes."""
+        above, depth = np.maximum(self.parent, 0), (self.parent != NO_CHILD).astype(np.int64)
+        while above.any():
+            depth, above = depth + depth[above], above[above]
+        return np.asarray(depth)
+
+
+_ARRAYS = (
+    "n_node_samples",
+    "impurity",
+    *(name.removeprefix("_make_") for name in vars(TreeView) if name.startswith("_make_")),
+)
