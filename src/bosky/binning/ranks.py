@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bosky.binning.reading import copy_columns
 from bosky.binning.sorting import ROW_MASK, sort_rows, sorting_scratch
 from bosky.data.cells import DENSE, Cells, read_column, read_entries
 from bosky.data.table import Table
@@ -21,7 +22,9 @@ from bosky.runtime.team import Call, Team
 MISSING_RANK = 2**31 - 1
 NO_DEFAULT = NO_LOOKUP = -1
 MIN_DEFAULT_SHARE = 0.4
-LOOKUP_CELLS = 2**28  # Past this, only the columns with many entries get a look-up table.
+N_PROBES = 48
+# A column gets a look-up table unless it has few entries, or this many rows for each.
+FEW_ENTRIES, MAX_LOOKUP_WASTE = 16, 200
 
 
 class Ranks(NamedTuple):
@@ -37,16 +40,23 @@ class Ranks(NamedTuple):
 
 
 class Lookup(NamedTuple):
-    """Ranks by row, for a search that reads only a few of the columns at each node."""
+    """Ranks or values by row, for a search that reads only a few of the columns at each node."""
 
-    position: NDArray[np.int64]  # Per column: in `ranks`, or NO_LOOKUP.
+    position: NDArray[np.int64]  # Per column: in the array that is filled, or NO_LOOKUP.
     ranks: NDArray[np.int32]  # (columns, rows)
+    # The values, twice: large nodes read along a column, and a small subtree's rows stay in cache.
+    by_column: NDArray[np.float64]
+    by_row: NDArray[np.float64]
+
+
+NO_LOOKUPS = Lookup(np.empty(0, np.int64), np.empty((0, 0), np.int32), *np.empty((2, 0, 0)))
 
 
 class Sorting(NamedTuple):
     reads_entries: NDArray[np.bool_]  # Per column.
     # Per worker.
     values: NDArray[np.float64]
+    rows: NDArray[np.int64]
     order: NDArray[np.int64]
     scratch: NDArray[np.int64]
 
@@ -61,17 +71,29 @@ class SortedTable:
         return self.ranks.is_complete
 
     @cached_property
-    def lookup(self) -> Lookup:
-        ranks = self.ranks
-        n_wanted = max(LOOKUP_CELLS // ranks.n_rows, (ranks.n_entries > ranks.n_rows / 16).sum())
-        columns = np.argsort(-ranks.n_entries, kind="stable")[:n_wanted]
-        position = np.full(len(ranks.first), NO_LOOKUP)
-        position[columns] = np.arange(len(columns))
-        lookup = Lookup(position, np.empty((len(columns), ranks.n_rows), np.int32))
-        fill = Call(_fill_lookup, ranks, lookup)
+    def rank_lookup(self) -> Lookup:
+        columns, position = self._choose_lookups()
+        ranks = np.empty((len(columns), self.ranks.n_rows), np.int32)
+        lookup = NO_LOOKUPS._replace(position=position, ranks=ranks)
+        fill = Call(_fill_ranks, self.ranks, lookup)
         for column in columns.tolist():
             fill(column)
         return lookup
+
+    @cached_property
+    def value_lookup(self) -> Lookup:
+        columns, position = self._choose_lookups()
+        with Team(1) as team:
+            values = copy_columns(team, self.table, columns)
+        return NO_LOOKUPS._replace(position=position, by_column=values, by_row=values.T.copy())
+
+    def _choose_lookups(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """Passing over a column's entries in every node is slow if they are many."""
+        n_entries = self.ranks.n_entries
+        columns = np.flatnonzero(n_entries > max(FEW_ENTRIES, self.ranks.n_rows / MAX_LOOKUP_WASTE))
+        position = np.full(len(n_entries), NO_LOOKUP)
+        position[columns] = np.arange(len(columns))
+        return columns, position
 
 
 def sort_table(table: Table, n_threads: int = 1) -> SortedTable:
@@ -98,6 +120,7 @@ def sort_table(table: Table, n_threads: int = 1) -> SortedTable:
         sorting = Sorting(
             reads_entries=reads_entries,
             values=np.empty((team.size, n_rows)),
+            rows=np.empty((team.size, n_rows), np.int64),
             order=np.empty((team.size, n_rows), np.int64),
             scratch=np.empty((team.size, sorting_scratch(n_rows)), np.int64),
         )
@@ -115,69 +138,77 @@ def row_of(entry: int) -> int:
     return entry & (2**32 - 1)
 
 
+@kernel
+def value_of(ranks: Ranks, column: int, rank: int) -> float:
+    return np.nan if rank == MISSING_RANK else float(ranks.values[ranks.first[column] + rank])
+
+
 @task
 def _rank_column(column: int, worker: int, cells: Cells, ranks: Ranks, sorting: Sorting) -> None:
-    values, order = sorting.values[worker], sorting.order[worker]
-    reads_entries = sorting.reads_entries[column]
-    if reads_entries:
-        values = values[: cells.n_entries[column] + 1]
+    values, rows, order = sorting.values[worker], sorting.rows[worker], sorting.order[worker]
+    is_sparse, n_read = cells.first_entry[column] != DENSE, ranks.n_rows
+    if sorting.reads_entries[column]:
+        n_read = cells.n_entries[column]
         read_entries(cells, column, values)
     else:
         read_column(cells, column, 0, values)
-    n_present = n_listed = sort_rows(values, order, sorting.scratch[worker])
-    for row in range(len(values) if n_present < len(values) else 0):
-        if values[row] != values[row]:
-            order[n_listed] = MISSING_RANK << 32 | row
+    has_default, default = True, np.nan if cells.missing[column] == 0 else 0.0
+    if not is_sparse:
+        has_default, default = _find_common_value(values)
+
+    # Keep the other rows, and then the default once, so that it gets a rank.
+    n_entries, first_stored = 0, cells.first_entry[column]
+    for i in range(n_read):
+        values[n_entries] = value = values[i]
+        rows[n_entries] = cells.entry_rows[first_stored + i] if sorting.reads_entries[column] else i
+        n_entries += not (has_default & _are_same(value, default))
+    n_values = n_entries + (n_entries < ranks.n_rows)
+    if n_values > n_entries:
+        values[n_entries] = default
+    n_present = n_listed = sort_rows(values[:n_values], order, sorting.scratch[worker])
+    for i in range(n_values if n_present < n_values else 0):
+        if values[i] != values[i]:
+            order[n_listed] = i
             n_listed += 1
 
-    distinct, rank, previous = ranks.values[ranks.first[column] :], -1, np.nan
-    for i in range(n_present):
-        value = values[order[i]]
-        rank += value != previous
-        distinct[rank] = previous = value
-        order[i] |= rank << 32
-
-    default = _choose_default(cells, column, order[:n_listed], distinct, reads_entries)
-    entries, n_entries = ranks.entries[ranks.first[column] :], 0
-    for i in range(n_listed):
-        entry = order[i]
-        if rank_of(entry) != default:
-            if reads_entries:
-                row = cells.entry_rows[cells.first_entry[column] + row_of(entry)]
-                entry = rank_of(entry) << 32 | row
-            entries[n_entries] = entry
-            n_entries += 1
-    ranks.n_entries[column], ranks.default_rank[column] = n_entries, default
-    ranks.is_complete[column] = n_present == n_listed
+    entries, distinct = ranks.entries[ranks.first[column] :], ranks.values[ranks.first[column] :]
+    rank, previous, n_written = -1, np.nan, 0
+    ranks.default_rank[column] = NO_DEFAULT
+    for i in range(n_values):
+        if i < n_present:
+            rank += values[order[i]] != previous
+            distinct[rank] = previous = values[order[i]]
+        else:
+            rank = MISSING_RANK
+        if order[i] == n_entries:
+            ranks.default_rank[column] = rank
+        else:
+            entries[n_written] = rank << 32 | (rows[order[i]] if has_default else order[i])
+            n_written += 1
+    ranks.n_entries[column], ranks.is_complete[column] = n_entries, n_present == n_values
 
 
 @kernel
-def _choose_default(
-    cells: Cells,
-    column: int,
-    entries: NDArray[np.int64],
-    distinct: NDArray[np.float64],
-    reads_entries: bool,
-) -> int:
-    if reads_entries:  # The value that stands for the rows without an entry was read last.
-        for i in range(len(entries)):
-            if row_of(entries[i]) == len(entries) - 1:
-                return rank_of(entries[i])
-    if cells.first_entry[column] != DENSE:  # There is room for no more than the other rows.
-        for i in range(len(entries)):
-            rank = rank_of(entries[i])
-            if cells.missing[column] == 0 if rank == MISSING_RANK else distinct[rank] == 0:
-                return rank
-    default, longest, length = NO_DEFAULT, max(1, int(MIN_DEFAULT_SHARE * len(entries))), 1
-    for i in range(1, len(entries)):
-        length = 1 + length * (rank_of(entries[i]) == rank_of(entries[i - 1]))
-        if length > longest:
-            default, longest = rank_of(entries[i]), length
-    return default
+def _find_common_value(values: NDArray[np.float64]) -> tuple[bool, float]:
+    """The commonest value among a few probes, and whether it is common enough to be the default."""
+    step = max(1, len(values) // N_PROBES)
+    n_probes, commonest, most = min(N_PROBES, len(values)), 0.0, 0
+    for i in range(0, n_probes, 3):
+        count = 0
+        for j in range(n_probes):
+            count += _are_same(values[i * step], values[j * step])
+        if count > most:
+            commonest, most = values[i * step], count
+    return most > 1 and most >= MIN_DEFAULT_SHARE * n_probes, commonest
+
+
+@kernel
+def _are_same(one: float, other: float) -> bool:
+    return (one == other) | ((one != one) & (other != other))
 
 
 @task
-def _fill_lookup(column: int, _: int, ranks: Ranks, lookup: Lookup) -> None:
+def _fill_ranks(column: int, _: int, ranks: Ranks, lookup: Lookup) -> None:
     by_row, entries = lookup.ranks[lookup.position[column]], ranks.entries[ranks.first[column] :]
     if ranks.n_entries[column] < ranks.n_rows:
         for row in range(ranks.n_rows):

@@ -1,11 +1,13 @@
 """Sorts a column by radix. NumPy's sort takes three times as long on some processors."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from bosky.runtime.compiler import kernel
 from bosky.runtime.intrinsics import reinterpret
-from bosky.runtime.vectors import maximum, minimum, select
+from bosky.runtime.vectors import maximum, minimum, rint, select
 
 # An item holds a row in its low bits, and above that the leading digits of the row's value.
 ROW_BITS = 30
@@ -49,8 +51,10 @@ def sort_rows(
 
 
 @kernel
-def _key(value: float) -> int:
+def _key(value: float, is_whole: bool) -> int:
     """An integer that sorts as the value does."""
+    if is_whole:
+        return int(value)
     magnitude = reinterpret(abs(value), np.int64)
     return int(select(value < 0, -magnitude, magnitude))
 
@@ -61,29 +65,36 @@ def _sort_by_leading_digits(
 ) -> bool:
     """Sort by the first digits in which the keys differ, and say if they have more after those."""
     counts, spare = scratch[: N_DIGITS * RADIX], scratch[N_DIGITS * RADIX :]
-    lowest, highest = 2**63 - 1, -(2**63 - 1)
+    least, most, are_whole = math.inf, -math.inf, True
     for i in range(len(items)):
-        key = _key(values[items[i] & ROW_MASK])
-        lowest, highest = minimum(lowest, key), maximum(highest, key)
-    if lowest == highest:
+        value = values[items[i] & ROW_MASK]
+        least, most = minimum(least, value), maximum(most, value)
+        are_whole &= value == rint(value)
+    if least == most:
         return False
-    shift = np.uint64(0)
-    while np.uint64(highest - lowest) >> shift >= np.uint64(RADIX**N_DIGITS):
+    # Small whole numbers are their own keys, and often need only one pass.
+    are_whole &= max(-least, most) < 2.0**52
+    lowest = _key(least, are_whole)
+    spread, shift, n_places = np.uint64(_key(most, are_whole) - lowest), np.uint64(0), 1
+    while spread >> shift >= np.uint64(RADIX**N_DIGITS):
         shift += np.uint64(1)
+    while spread >> shift >> np.uint64(n_places * DIGIT_BITS):
+        n_places += 1
 
-    for i in range(len(counts)):
+    source, target = (spare, items) if n_places & 1 else (items, spare)  # To end in `items`.
+    for i in range(n_places * RADIX):
         counts[i] = 0
     dropped = np.uint64(0)
     for i in range(len(items)):
         row = items[i] & ROW_MASK
-        offset = np.uint64(_key(values[row]) - lowest)
+        offset = np.uint64(_key(values[row], are_whole) - lowest)
         digits = np.int64(offset >> shift)
         dropped |= offset - (offset >> shift << shift)
-        spare[i] = digits << ROW_BITS | row
+        source[i] = digits << ROW_BITS | row
         for place in range(N_DIGITS):
-            counts[place * RADIX + (digits >> place * DIGIT_BITS & RADIX - 1)] += 1
-    source, target = spare, items
-    for place in range(N_DIGITS):  # An odd number of passes, so the last one fills `items`.
+            if place < n_places:
+                counts[place * RADIX + (digits >> place * DIGIT_BITS & RADIX - 1)] += 1
+    for place in range(n_places):
         starts, total = counts[place * RADIX :], 0
         for digit in range(RADIX):
             starts[digit], total = total, total + starts[digit]

@@ -117,6 +117,21 @@ def convert(typing: Any, vector: Any, dtype: Any) -> Any:
 
 
 @intrinsic
+def total_of(typing: Any, vector: Any) -> Any:
+    """The sum of a vector of floats, by halves, so that it is the same on every processor."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums, width = arguments[0], LANES
+        while width := width // 2:
+            kind = ir.VectorType(_INT32, width)
+            halves = (kind(list(range(first, first + width))) for first in (0, width))
+            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, half) for half in halves))
+        return builder.extract_element(sums, _INT32(0))
+
+    return vector.dtype(vector), lower
+
+
+@intrinsic
 def bits_of(typing: Any, vector: Any) -> Any:
     """A vector of floats as the integers that have the same bits."""
     result = VectorType(types.Integer.from_bitwidth(vector.dtype.bitwidth))

@@ -10,7 +10,7 @@ from bosky.growing.binned.columns import Columns
 from bosky.growing.binned.layout import TILE_BYTES, Layout, cells_of_tile
 from bosky.growing.binned.members import add_to_books, complete_books, unpack_bundles
 from bosky.growing.binned.nodes import NONE, Tree
-from bosky.growing.binned.rows import SAMPLED, START, STOP, Rows
+from bosky.growing.binned.rows import PREFETCH_ROWS, SAMPLED, START, STOP, Rows
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import copy_bytes, prefetch, signed
 from bosky.runtime.memory import zeros_aligned
@@ -18,7 +18,6 @@ from bosky.runtime.vectors import LANES
 
 POOL_BYTES = 2**28
 CHUNK_ROWS = 2048  # Gathered at a time, and then read once for each group.
-PREFETCH_ROWS = 24
 ALL_LANES = 2**LANES - 1
 
 
@@ -165,6 +164,7 @@ def _gather(
         row = signed(order[i])
         pair = block_pairs[row]
         if is_read_again:
+            prefetch(block_bytes, ahead * width + TILE_BYTES - 1)  # It may be in the next line.
             copy_bytes(row_bytes, i * width, block_bytes, row * width, TILE_BYTES)
             pairs[i] = pair
         _add_row(cells, block_bytes, row * width, pair, lanes)

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.growing.binned.nodes import Tree
-from bosky.growing.binned.rows import SAMPLED, START, STOP, Rows
+from bosky.growing.binned.rows import PREFETCH_ROWS, SAMPLED, START, STOP, Rows
 from bosky.growing.binned.sums import split_remainders, widen
 from bosky.objectives.gradients import Gradients
 from bosky.runtime.compiler import kernel, task
-from bosky.runtime.intrinsics import signed
+from bosky.runtime.intrinsics import prefetch, signed
 
 GRADIENT, HESSIAN = 0, 1
 
@@ -42,7 +42,9 @@ def find_leaves(block: int, worker: int, leaves: Leaves, rows: Rows, tree: Tree)
                 bins, goes_left = rows.bins[node.feature][first:], tree.goes_left[tip]
                 left, right = tree.nodes[node.left].place, tree.nodes[node.left + 1].place
                 for i in range(len(order)):
-                    row = order[i]
+                    row, ahead = order[i], order[min(i + PREFETCH_ROWS, len(order) - 1)]
+                    prefetch(bins, ahead)
+                    prefetch(remainders, ahead)
                     is_left, remainder = signed(goes_left[bins[row]]), widen(remainders[row])
                     total, left_total = total + remainder, left_total + is_left * remainder
                     leaf_of[row] = right - is_left

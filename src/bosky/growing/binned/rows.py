@@ -21,6 +21,7 @@ from bosky.runtime.random import uniform
 from bosky.runtime.vectors import LANES, load, permute, store
 
 MAX_BLOCK_ROWS = 2**16 - 64  # So that a position in a block takes 16 bits.
+PREFETCH_ROWS = 48
 SAMPLED, PASSENGERS = 0, 1
 START, STOP = 0, 1
 

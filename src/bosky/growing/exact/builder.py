@@ -7,19 +7,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.binning.ranks import Lookup, SortedTable
+from bosky.binning.ranks import NO_LOOKUPS, SortedTable
 from bosky.binning.sorting import RADIX
-from bosky.growing.exact.criteria import FIRST_SLOT, TERMS, Targets
+from bosky.growing.exact.criteria import FIRST_SLOT, N_PARTS, TERMS, Targets
 from bosky.growing.exact.limits import Limits
 from bosky.growing.exact.nodes import NODE, RUN, STATE, Tree, Work
 from bosky.growing.exact.steps import FINISHED, FULL, grow
-from bosky.model.forest import LEAF, Forest
+from bosky.growing.exact.writing import new_written, write_tree
+from bosky.model.forest import Forest
 from bosky.runtime.team import Call
+from bosky.runtime.vectors import LANES
 
 # Nanoseconds for a row in a node: to keep one of its entries in order, and to fetch one.
-KEEPING_COST, FETCHING_COST, FETCHING_SORTED_COST = 0.9, 1.5, 10.0
+KEEPING_COST, FETCHING_COST = 0.9, 10.0
 FIRST_CAPACITY = 1024
-LARGEST = np.finfo(np.float64).max
 
 
 class GrownTree(NamedTuple):
@@ -67,12 +68,16 @@ class TreeBuilder:
             x_log_x=counts * np.log(np.maximum(counts, 1)),
             terms=np.zeros(1, TERMS),
             total=np.empty(n_sums),
+            parts=np.zeros(N_PARTS * n_sums),
         )
         self.set_targets(targets)
 
-        keeps_runs = _is_keeping_cheaper(table, limits)
-        no_lookup = Lookup(np.empty(0, np.int64), np.empty((0, 0), np.int32))
-        self._lookup = no_lookup if keeps_runs else table.lookup
+        keeps_runs = not limits.cuts_at_random and _is_keeping_cheaper(table, limits)
+        if limits.cuts_at_random:
+            self._lookup = table.value_lookup
+        else:
+            self._lookup = NO_LOOKUPS if keeps_runs else table.rank_lookup
+        by_row = np.zeros((3, n_rows + LANES if limits.cuts_at_random else 0))
         n_levels = min(int(ranks.n_levels.max()), n_rows) + 1
         self._work = Work(
             keeps_runs=keeps_runs,
@@ -81,6 +86,10 @@ class TreeBuilder:
             spare=np.empty(n_rows + 1, np.int64),
             counts=np.empty(RADIX, np.int64),
             sides=np.zeros((3, n_sums)),
+            values=by_row[0],
+            listed=np.empty(by_row.shape[1], np.int64),
+            weights=by_row[1],
+            amounts=by_row[2],
             level_sums=np.empty((n_levels, n_sums)),
             level_ranks=np.empty(n_levels, np.int64),
             level_order=np.empty(n_levels, np.int64),
@@ -93,10 +102,10 @@ class TreeBuilder:
                 nodes=np.zeros(FIRST_CAPACITY, NODE),
                 sums=np.empty((FIRST_CAPACITY, n_sums)),
                 values=np.empty((FIRST_CAPACITY, n_slots)),
-                waiting=np.empty(FIRST_CAPACITY, np.int64),
+                waiting=np.zeros(FIRST_CAPACITY, np.int64),
                 runs=np.empty(8 * len(ranks.first), RUN),
                 words=np.empty(FIRST_CAPACITY, np.uint64),
-                rows=np.empty(n_rows, np.int32),
+                rows=np.empty(n_rows, np.int64),
                 node_of=np.empty(n_rows, np.int32),
                 goes_right=np.zeros(n_rows, np.uint8),
             )
@@ -129,7 +138,7 @@ class TreeBuilder:
         limits, impurity_unit = self._limits, self._impurity_unit()
         is_tabled = total < len(self._targets.x_log_x) and not np.any(own_weights % 1)
         min_weight = limits.min_weight_share_in_leaf * total
-        self._targets.terms[0] = limits.min_rows_in_leaf, min_weight, is_tabled, 0, 0
+        self._targets.terms[0] = limits.min_rows_in_leaf, min_weight, is_tabled, 0, 0, 0
         min_gain = (
             limits.min_impurity_decrease and limits.min_impurity_decrease * total / impurity_unit
         )
@@ -157,6 +166,8 @@ class TreeBuilder:
         self._tree = tree
         records = self._ranks, self._lookup, self._targets, tree, self._work, self._limits
         self._grow = Call(grow, *records, is_long=True)
+        self._written = new_written(tree, tree.values.shape[1] + self._is_binary)
+        self._write = Call(write_tree, tree, self._written, is_long=True)
 
     def _make_room(self) -> None:
         tree, (state,) = self._tree, self._tree.state
@@ -171,35 +182,15 @@ class TreeBuilder:
         self._bind(tree._replace(**longer))
 
     def _finish(self, weight_unit: float, impurity_unit: float) -> GrownTree:
-        tree = self._tree
-        nodes = tree.nodes[: tree.state["n_nodes"][0]]
-        left = nodes["left"].astype(np.int32)
-        is_split, values = left > 0, tree.values[: len(nodes)] * self._target_unit
-        first_word = np.zeros(len(nodes) + 1, np.int64)
-        words = tree.words[:0].copy()
-        if self._work.most_words:  # Sets were stored in the order of the search.
-            n_words = nodes["n_words"] * is_split
-            np.cumsum(n_words, out=first_word[1:])
-            shifts = np.repeat(nodes["first_word"] - first_word[:-1], n_words)
-            words = tree.words[np.arange(first_word[-1]) + shifts]
-        with np.errstate(over="ignore"):
-            gain = np.where(is_split, nodes["gain"], 0).clip(0) * impurity_unit * weight_unit
-            forest = Forest(
-                first_node=np.array([0, len(nodes)]),
-                output=np.zeros(1, np.int32),
-                weight=np.ones(1),
-                feature=np.where(is_split, nodes["column"], LEAF).astype(np.int32),
-                left=left,
-                threshold=np.where(is_split, nodes["threshold"], 0.0),
-                missing_left=is_split & (nodes["missing_left"] == 1),
-                first_word=first_word,
-                value=np.hstack([1 - values, values]) if self._is_binary else values,
-                cover=np.minimum(nodes["weight"] * weight_unit, LARGEST),
-                gain=np.minimum(gain, LARGEST),
-                words=words,
-            )
-            impurity = nodes["loss"] / nodes["weight"] * impurity_unit
-        return GrownTree(forest, nodes["stop"] - nodes["start"], impurity, tree.node_of)
+        written = self._written
+        written.units[:] = self._target_unit, weight_unit, impurity_unit
+        n_nodes = self._write()
+        return GrownTree(
+            Forest._make([array.copy() for array in written.forest.tree(0)]),
+            written.n_rows[:n_nodes].copy(),
+            written.impurity[:n_nodes].copy(),
+            self._tree.node_of,
+        )
 
 
 def _is_keeping_cheaper(table: SortedTable, limits: Limits) -> bool:
@@ -208,8 +199,7 @@ def _is_keeping_cheaper(table: SortedTable, limits: Limits) -> bool:
     n_drawn = min(limits.max_columns, len(ranks.first))
     # A column with few entries is fetched by passing over them, which costs little in large nodes.
     density = min(1.0, 8 * entries_per_row / len(ranks.first))
-    fetching = FETCHING_COST if limits.cuts_at_random else FETCHING_SORTED_COST
-    return bool(KEEPING_COST * entries_per_row <= fetching * n_drawn * density)
+    return bool(KEEPING_COST * entries_per_row <= FETCHING_COST * n_drawn * density)
 
 
 def _choose_unit(largest: float) -> float:

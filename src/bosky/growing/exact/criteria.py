@@ -17,6 +17,9 @@ from bosky.runtime.compiler import kernel
 COUNT, WEIGHT, FIRST_SLOT = 0, 1, 2
 # A sum that was found by subtraction and is below this share of the whole may really be zero.
 ROUNDING = 1e-14
+# Gains this close, as a share of the node's loss, are a tie, which the first one wins.
+TIE = 1e-11
+N_PARTS = 4
 
 # What holds for the whole of a tree, and for the node that is being searched.
 TERMS = np.dtype(
@@ -26,6 +29,7 @@ TERMS = np.dtype(
         ("has_whole_weights", np.bool_),
         ("least_weight", np.float64),
         ("parent_score", np.float64),
+        ("tie", np.float64),
     ],
     align=True,
 )
@@ -42,6 +46,7 @@ class Targets(NamedTuple):
     x_log_x: NDArray[np.float64]  # For the entropy of whole weights.
     terms: NDArray[Any]  # One TERMS.
     total: NDArray[np.float64]  # The sums of the node that is being searched.
+    parts: NDArray[np.float64]  # N_PARTS for each sum; zero between uses.
 
 
 @kernel
@@ -59,15 +64,46 @@ def add_row(targets: Targets, row: int, sums: NDArray[np.float64]) -> None:
 @kernel
 def sum_entries(targets: Targets, entries: NDArray[np.int64], sums: NDArray[np.float64]) -> None:
     clear(sums)
+    add_entries(targets, entries, sums)
+
+
+@kernel
+def add_entries(targets: Targets, entries: NDArray[np.int64], sums: NDArray[np.float64]) -> None:
+    """Long stretches are summed in several parts, so that no addition waits for the one before."""
+    stats, n_done = targets.stats, 0
     if targets.is_one_number:
-        weight = amount = 0.0
+        w0 = w1 = w2 = w3 = a0 = a1 = a2 = a3 = 0.0
+        n_done = len(entries) & -N_PARTS
+        for i in range(0, n_done, N_PARTS):
+            r0, r1 = stats[row_of(entries[i])], stats[row_of(entries[i + 1])]
+            r2, r3 = stats[row_of(entries[i + 2])], stats[row_of(entries[i + 3])]
+            w0, w1, w2, w3 = w0 + r0[0], w1 + r1[0], w2 + r2[0], w3 + r3[0]
+            a0, a1, a2, a3 = a0 + r0[1], a1 + r1[1], a2 + r2[1], a3 + r3[1]
+        for i in range(n_done, len(entries)):
+            w0, a0 = w0 + stats[row_of(entries[i]), 0], a0 + stats[row_of(entries[i]), 1]
+        sums[COUNT] += len(entries)
+        sums[WEIGHT] += w0 + w1 + w2 + w3
+        sums[FIRST_SLOT] += a0 + a1 + a2 + a3
+    elif has_one_label(targets) and len(entries) > len(sums):
+        parts = targets.parts
         for i in range(len(entries)):
-            weight += targets.stats[row_of(entries[i]), 0]
-            amount += targets.stats[row_of(entries[i]), 1]
-        sums[COUNT], sums[WEIGHT], sums[FIRST_SLOT] = len(entries), weight, amount
+            row = stats[row_of(entries[i])]
+            parts[N_PARTS * int(row[1]) + (i & N_PARTS - 1)] += row[0]
+        sums[COUNT] += len(entries)
+        for slot in range(FIRST_SLOT, len(sums)):
+            own = 0.0
+            for part in range(N_PARTS * slot, N_PARTS * (slot + 1)):
+                own, parts[part] = own + parts[part], 0.0
+            sums[slot] += own
+            sums[WEIGHT] += own
     else:
         for i in range(len(entries)):
             add_row(targets, row_of(entries[i]), sums)
+
+
+@kernel
+def has_one_label(targets: Targets) -> bool:
+    return bool(targets.has_labels and targets.values.shape[1] == 1)
 
 
 @kernel
@@ -91,7 +127,17 @@ def is_allowed(targets: Targets, count: float, weight: float) -> bool:
 
 
 @kernel
-def gain_of(targets: Targets, left: NDArray[np.float64]) -> float:
+def improves(targets: Targets, node: Any, left: NDArray[np.float64]) -> bool:
+    """If sending these sums left beats `node.gain`, raise that to what the next split must beat."""
+    gain = _gain_of(targets, left)
+    if gain > node.gain:
+        node.gain = gain + targets.terms[0].tie
+        return True
+    return False
+
+
+@kernel
+def _gain_of(targets: Targets, left: NDArray[np.float64]) -> float:
     """The gain of sending these sums left, or -inf if that is not allowed."""
     total = targets.total
     a, b = left[WEIGHT], total[WEIGHT] - left[WEIGHT]

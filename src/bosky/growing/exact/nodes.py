@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bosky.runtime.compiler import kernel
+
 NONE = -1
 
 NODE = np.dtype(
@@ -19,10 +21,11 @@ NODE = np.dtype(
         ("loss", np.float64),  # What a split into pure children would gain.
         ("priority", np.float64),
         ("left", np.int64),  # 0 until it is split.
+        ("is_searched", np.int64),
         # Its best split so far.
         ("gain", np.float64),
         ("column", np.int64),  # Or NONE.
-        ("last_left", np.int64),  # A rank.
+        ("last_left", np.int64),  # A rank; or the key of a random set of levels.
         ("threshold", np.float64),
         ("first_word", np.int64),
         ("n_words", np.int64),  # Of its set of levels.
@@ -53,11 +56,11 @@ class Tree(NamedTuple):
     nodes: NDArray[Any]  # Of NODE; children come after their parent.
     sums: NDArray[np.float64]  # (nodes, sums)
     values: NDArray[np.float64]  # (nodes, slots)
-    waiting: NDArray[np.int64]  # A heap of the leaves that have a split.
+    waiting: NDArray[np.int64]  # Leaves to search or split: a stack, or a heap if best-first.
     runs: NDArray[Any]  # Of RUN.
     words: NDArray[np.uint64]
     # Per row.
-    rows: NDArray[np.int32]  # Grouped by node.
+    rows: NDArray[np.int64]  # Grouped by node. They can stand for entries.
     node_of: NDArray[np.int32]  # NONE for a row without weight.
     goes_right: NDArray[np.uint8]
 
@@ -75,9 +78,23 @@ class Work(NamedTuple):
     spare: NDArray[np.int64]
     counts: NDArray[np.int64]
     sides: NDArray[np.float64]  # Sums: of the left side, the missing rows and the default rows.
+    # Per row of a node, for random cuts.
+    values: NDArray[np.float64]
+    listed: NDArray[np.int64]
+    weights: NDArray[np.float64]
+    amounts: NDArray[np.float64]
     # Per level of a category.
     level_sums: NDArray[np.float64]
     level_ranks: NDArray[np.int64]
     level_order: NDArray[np.int64]
     level_keys: NDArray[np.float64]
     is_chosen: NDArray[np.bool_]
+
+
+@kernel
+def add_level(node: Any, words: NDArray[np.uint64], code: int) -> None:
+    """Put a level into the node's set, which starts at `words[0]`."""
+    while node.n_words <= code >> 6:
+        words[node.n_words] = 0
+        node.n_words += 1
+    words[code >> 6] |= np.uint64(1) << np.uint64(code & 63)

@@ -1,7 +1,7 @@
-"""Moves sorted entries to the left side one by one, and tries a cut wherever the rank changes.
+"""Moves sorted entries to the left side in turn, and tries a cut wherever the rank changes.
 
-The two common criteria have loops of their own, which keep their sums in registers and divide only
-when a cut beats the best so far.
+For columns of many values, the two common criteria have loops of their own, which keep their sums
+in registers and divide only when a cut beats the best so far.
 """
 
 from typing import Any
@@ -15,13 +15,17 @@ from bosky.growing.exact.criteria import (
     FIRST_SLOT,
     WEIGHT,
     Targets,
-    add_row,
-    gain_of,
+    add_entries,
+    has_one_label,
+    improves,
     is_allowed,
 )
 from bosky.growing.exact.nodes import NONE
 from bosky.runtime.compiler import kernel
-from bosky.runtime.vectors import minimum
+from bosky.runtime.vectors import minimum, select
+
+# Entries of equal rank are moved together if there are more than this to a rank, on average.
+MIN_STRETCH = 30
 
 
 @kernel
@@ -32,19 +36,35 @@ def scan(
 
     If a cut beats `node.gain`, raise that and return the first entry to its right; or else NONE.
     """
-    if targets.is_one_number:
-        return _scan_numbers(targets, entries, rank, left, node)
-    if targets.has_labels and not targets.is_logarithmic and targets.values.shape[1] == 1:
-        return _scan_classes(targets, entries, rank, left, node)
-    found = NONE
-    for i in range(len(entries)):
-        if rank_of(entries[i]) != rank:
-            gain = gain_of(targets, left)
-            if gain > node.gain:
-                node.gain, found = gain, i
-        rank = rank_of(entries[i])
-        add_row(targets, row_of(entries[i]), left)
+    if len(entries) == 0:
+        return NONE
+    n_ranks = rank_of(entries[len(entries) - 1]) - rank_of(entries[0]) + 1
+    if len(entries) < n_ranks * (MIN_STRETCH + len(left)):
+        if targets.is_one_number:
+            return _scan_numbers(targets, entries, rank, left, node)
+        if has_one_label(targets) and not targets.is_logarithmic:
+            return _scan_classes(targets, entries, rank, left, node)
+    found, start = NONE, 0
+    while start < len(entries):
+        if rank_of(entries[start]) != rank and improves(targets, node, left):
+            found = start
+        rank, stop = rank_of(entries[start]), end_of_stretch(entries, start)
+        add_entries(targets, entries[start:stop], left)
+        start = stop
     return found
+
+
+@kernel
+def end_of_stretch(entries: NDArray[np.int64], start: int) -> int:
+    """Where the entries that have the rank of `entries[start]` end: gallop, and then halve."""
+    rank, step = rank_of(entries[start]), 1
+    while start + step < len(entries) and rank_of(entries[start + step]) == rank:
+        start, step = start + step, 4 * step
+    while step > 1:
+        step >>= 1
+        probe = minimum(start + step, len(entries) - 1)
+        start = select(rank_of(entries[probe]) == rank, probe, start)
+    return start + 1
 
 
 @kernel
@@ -61,7 +81,7 @@ def _scan_numbers(
         # One test for both, since whether the rank changes may be unpredictable.
         is_better = (excess * excess > best * product) & (rank_of(entry) != rank)
         if is_better and is_allowed(targets, count + i, weight):
-            best, found = excess * excess / product, i
+            best, found = excess * excess / product + targets.terms[0].tie / whole, i
         rank = rank_of(entry)
         weight += stats[row_of(entry), 0]
         amount += stats[row_of(entry), 1]
@@ -92,7 +112,7 @@ def _scan_classes(
             # What rounding has left in the right side's squares may outweigh a light side.
             score = left_squares / a + minimum(right_squares / b, b)
             if score > best:
-                best, found = score, i
+                best, found = score + targets.terms[0].tie, i
         rank = rank_of(entry)
         weight, slot = stats[row_of(entry), 0], int(stats[row_of(entry), 1])
         before = left[slot]

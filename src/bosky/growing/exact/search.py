@@ -1,13 +1,18 @@
 """Finds a node's split among the columns that it draws."""
 
+from typing import Any
+
+from numpy.typing import NDArray
+
 from bosky.binning.ranks import Lookup, Ranks
-from bosky.growing.exact.criteria import FIRST_SLOT, ROUNDING, WEIGHT, Targets, log_score
+from bosky.growing.exact.criteria import FIRST_SLOT, ROUNDING, TIE, WEIGHT, Targets, log_score
 from bosky.growing.exact.draws import draw
-from bosky.growing.exact.limits import Limits
+from bosky.growing.exact.limits import UNLIMITED, Limits
 from bosky.growing.exact.nodes import NONE, Tree, Work
+from bosky.growing.exact.random_cuts import gather_stats, try_random_cut
 from bosky.growing.exact.runs import fetch_run, reads_table, varies
 from bosky.growing.exact.subsets import find_subset
-from bosky.growing.exact.thresholds import find_best_cut, try_random_cut
+from bosky.growing.exact.thresholds import find_best_cut
 from bosky.runtime.compiler import kernel
 
 NO_GAIN = -1e-3  # As a share of the node's loss: a split without gain is still a split.
@@ -25,48 +30,55 @@ def search_node(
 ) -> None:
     """Columns are drawn without replacement, constant ones too, until one has been searched."""
     node, n_columns = tree.nodes[index], len(ranks.first)
-    runs, n_rows = tree.runs[node.first_run : node.first_run + node.n_runs], node.stop - node.start
+    runs, n_rows = tree.runs[node.first_run :], node.stop - node.start
     _set_terms(targets, tree, index)
     node.gain, node.first_word = NO_GAIN * node.loss, tree.state[0].n_words
+    if limits.cuts_at_random:
+        gather_stats(targets, tree, work, node)
     source = ranks.entries if work.keeps_runs and reads_table(tree, node) else work.entries
-    draws_all = limits.max_columns >= n_columns
-    offset = int(draw(tree) * len(runs)) if draws_all else 0  # No column is to win all the ties.
-    n_drawn, has_searched = 0, False
-    for position in range(len(runs)):
-        if draws_all:
-            run = runs[position + offset - (len(runs) if position + offset >= len(runs) else 0)]
-        else:
-            chosen = len(runs)
-            while chosen >= len(runs) and (n_drawn < limits.max_columns or not has_searched):
-                n_left = (
-                    n_columns - n_drawn if n_drawn < limits.max_columns else len(runs) - position
-                )
-                chosen, n_drawn = position + int(draw(tree) * n_left), n_drawn + 1
-            if chosen >= len(runs):
-                break
-            run, other = runs[position], runs[chosen]
-            run.column, other.column = other.column, run.column
-            run.start, other.start = other.start, run.start
-            run.stop, other.stop = other.stop, run.stop
+    n_drawn = n_searched = n_constant = 0
+    while n_searched + n_constant < node.n_runs:
+        n_live, is_extra = node.n_runs - n_constant, n_drawn >= limits.max_columns
+        if is_extra and n_searched:
+            break
+        # A tree that searches all columns draws only the first, so that none wins every tie.
+        chosen = n_searched
+        if limits.max_columns < n_columns or n_drawn == 0:
+            is_among_live = is_extra or limits.max_columns >= n_columns
+            n_choices = n_live - n_searched if is_among_live else n_columns - n_drawn
+            chosen += int(draw(tree) * n_choices)
+        n_drawn += 1
+        if chosen >= n_live:
+            continue
 
-        column, start, stop = run.column, run.start, run.stop
-        is_category = ranks.n_levels[column] > 0
-        in_order = is_category or not limits.cuts_at_random
-        if not work.keeps_runs:
-            start, stop = 0, fetch_run(ranks, lookup, tree, work, index, column, in_order)
-        entries = source[start:stop]
-        if not in_order:
-            has_searched |= try_random_cut(ranks, targets, tree, work, node, column, entries)
-        elif varies(entries, n_rows):
-            has_searched = True
-            if is_category:
-                find_subset(
-                    ranks, targets, tree, work, node, column, entries, limits.cuts_at_random
-                )
-            else:
+        column, start, stop = runs[chosen].column, runs[chosen].start, runs[chosen].stop
+        if limits.cuts_at_random:
+            is_varied = try_random_cut(ranks, lookup, targets, tree, work, index, column)
+        else:
+            if not work.keeps_runs:
+                start, stop = 0, fetch_run(ranks, lookup, tree, work, index, column, True)
+            entries = source[start:stop]
+            is_varied = varies(entries, n_rows)
+            if is_varied and ranks.n_levels[column]:
+                find_subset(ranks, targets, tree, work, node, column, entries)
+            elif is_varied:
                 find_best_cut(ranks, targets, work, node, column, entries)
-        if node.column != NONE and node.gain >= node.loss * (1 - ROUNDING):
+        # Searched runs gather at the front of the list, and constant ones at the back.
+        _swap(runs, chosen, n_searched if is_varied else n_live - 1)
+        n_searched, n_constant = n_searched + is_varied, n_constant + (not is_varied)
+        if node.column != NONE and node.gain >= node.loss:
             break  # Both children are pure.
+    node.gain -= targets.terms[0].tie
+    if limits.max_leaves == UNLIMITED:  # Or else other nodes will shuffle a list that they share.
+        node.n_runs -= n_constant
+
+
+@kernel
+def _swap(runs: NDArray[Any], first: int, second: int) -> None:
+    one, other = runs[first], runs[second]
+    one.column, other.column = other.column, one.column
+    one.start, other.start = other.start, one.start
+    one.stop, other.stop = other.stop, one.stop
 
 
 @kernel
@@ -75,7 +87,7 @@ def _set_terms(targets: Targets, tree: Tree, index: int) -> None:
     for i in range(len(total)):
         total[i] = tree.sums[index, i]
     terms.least_weight = max(terms.min_weight, ROUNDING * total[WEIGHT])
-    terms.parent_score = 0.0
+    terms.parent_score, terms.tie = 0.0, TIE * tree.nodes[index].loss
     for slot in range(FIRST_SLOT, len(total)):
         if targets.is_logarithmic:
             terms.parent_score += log_score(total[slot], total[WEIGHT])

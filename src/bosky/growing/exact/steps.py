@@ -1,5 +1,6 @@
 """The loop that grows a tree. It pauses often, for Ctrl-C and for more memory, and resumes."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from bosky.binning.ranks import MISSING_RANK, Lookup, Ranks, rank_of, row_of
 from bosky.growing.exact.criteria import ROUNDING, Targets
 from bosky.growing.exact.limits import UNLIMITED, Limits
 from bosky.growing.exact.nodes import NONE, Tree, Work
+from bosky.growing.exact.random_cuts import mark_random_cut
 from bosky.growing.exact.runs import fetch_run, partition_runs, reads_table, start_runs
 from bosky.growing.exact.search import search_node
 from bosky.growing.exact.summary import add_node
@@ -40,35 +42,59 @@ def grow(
             return FINISHED
         if not _has_room(ranks, tree, work):
             return FULL
-        first = state.n_nodes
+        first, index = state.n_nodes, 0
         if first == 0:
             start, middle, stop, depth = 0, _list_weighted_rows(targets, tree), 0, 0
         else:
-            index = tree.waiting[0]
-            state.n_waiting = pop(tree.waiting, state.n_waiting, nodes)
-            parent = nodes[index]
-            parent.left, start, stop, depth = first, parent.start, parent.stop, parent.depth + 1
-            middle = _divide_rows(ranks, lookup, tree, work, index)
-            n_cells += (stop - start) * parent.n_runs
+            index = _take_next(tree, is_best_first)
+            node = nodes[index]
+            n_cells += (node.stop - node.start) * min(node.n_runs, limits.max_columns + 64)
+            if not node.is_searched:
+                search_node(ranks, lookup, targets, tree, work, limits, index)
+                if node.column == NONE or node.gain + ROUNDING * node.weight < state.min_gain:
+                    continue
+                state.n_words += node.n_words
+                if is_best_first:
+                    node.is_searched = True
+                    _put_aside(tree, index, node.gain, is_best_first)
+                    continue
+            node.left, start, stop, depth = first, node.start, node.stop, node.depth + 1
+            if limits.cuts_at_random:
+                mark_random_cut(ranks, lookup, tree, work, index)
+            else:
+                _mark_cut(ranks, lookup, tree, work, index)
+            middle = _divide_rows(tree, work, node)
 
-        wanted = 0  # One bit for each new node that is worth searching.
-        for side in range(2 if first else 1):
-            bounds = (middle, stop) if side else (start, middle)
-            wanted |= add_node(targets, tree, limits, bounds[0], bounds[1], depth) << side
+        n_waiting = state.n_waiting
+        for new in range(first, first + (2 if first else 1)):
+            bounds = (start, middle) if new == first else (middle, stop)
+            if add_node(targets, tree, limits, bounds[0], bounds[1], depth):
+                _put_aside(tree, new, math.inf, is_best_first)
         if first == 0:
             start_runs(ranks, tree, work, nodes[0])
-        elif wanted:
+        elif state.n_waiting > n_waiting:
             _hand_down_runs(ranks, tree, work, nodes[index], is_best_first)
-
-        for new in range(first, state.n_nodes):
-            if wanted >> (new - first) & 1:
-                search_node(ranks, lookup, targets, tree, work, limits, new)
-                node = nodes[new]
-                if node.column != NONE and node.gain + ROUNDING * node.weight >= state.min_gain:
-                    state.n_words += node.n_words
-                    node.priority = node.gain if is_best_first else new
-                    state.n_waiting = push(tree.waiting, state.n_waiting, nodes, new)
     return PAUSED
+
+
+@kernel
+def _put_aside(tree: Tree, index: int, priority: float, is_best_first: bool) -> None:
+    state, tree.nodes[index].priority = tree.state[0], priority
+    if is_best_first:
+        push(tree.waiting, state.n_waiting, tree.nodes, index)
+    else:
+        tree.waiting[state.n_waiting] = index
+    state.n_waiting += 1
+
+
+@kernel
+def _take_next(tree: Tree, is_best_first: bool) -> int:
+    state = tree.state[0]
+    index = tree.waiting[0 if is_best_first else state.n_waiting - 1]
+    if is_best_first:
+        pop(tree.waiting, state.n_waiting, tree.nodes)
+    state.n_waiting -= 1
+    return int(index)
 
 
 @kernel
@@ -104,8 +130,8 @@ def _hand_down_runs(ranks: Ranks, tree: Tree, work: Work, parent: Any, is_best_f
 
 
 @kernel
-def _divide_rows(ranks: Ranks, lookup: Lookup, tree: Tree, work: Work, index: int) -> int:
-    """Fill `tree.goes_right`, move the left child's rows to the front, and return their end."""
+def _mark_cut(ranks: Ranks, lookup: Lookup, tree: Tree, work: Work, index: int) -> None:
+    """Fill `tree.goes_right` for the node's split."""
     node = tree.nodes[index]
     source, start, stop = work.entries, 0, 0
     if work.keeps_runs:
@@ -129,7 +155,11 @@ def _divide_rows(ranks: Ranks, lookup: Lookup, tree: Tree, work: Work, index: in
     for i in range(len(entries)):
         goes_right[row_of(entries[i])] = _goes_right(node, rank_of(entries[i]), codes, words)
 
-    n_right = 0
+
+@kernel
+def _divide_rows(tree: Tree, work: Work, node: Any) -> int:
+    """Move the left child's rows to the front, and return where they end."""
+    rows, goes_right, n_right = tree.rows[node.start : node.stop], tree.goes_right, 0
     for i in range(len(rows)):
         row = rows[i]
         rows[i - n_right] = work.spare[n_right] = row

@@ -1,4 +1,4 @@
-"""The best set of a category's levels in a node, or a random one. Missing counts as a level."""
+"""The best set of a category's levels in a node. Missing counts as a level."""
 
 import math
 from typing import Any
@@ -15,11 +15,11 @@ from bosky.growing.exact.criteria import (
     Targets,
     add,
     clear,
-    gain_of,
+    improves,
     sum_entries,
 )
-from bosky.growing.exact.draws import draw
-from bosky.growing.exact.nodes import NONE, Tree, Work
+from bosky.growing.exact.nodes import NONE, Tree, Work, add_level
+from bosky.growing.exact.scans import end_of_stretch
 from bosky.runtime.compiler import kernel
 
 # With several slots no order of the levels is sure to hold the best set, so all sets are tried if
@@ -36,15 +36,12 @@ def find_subset(
     node: Any,
     column: int,
     entries: NDArray[np.int64],
-    at_random: bool,
 ) -> None:
     """Make it the node's split, if it beats the one that the node has. Entries are sorted."""
     n_levels, gain_before = _sum_levels(ranks, targets, work, column, entries), node.gain
     n_slots = len(targets.total) - FIRST_SLOT
     n_orders = 1 if n_slots == 2 and targets.values.shape[1] == 1 else n_slots
-    if at_random:
-        _try_random_set(targets, tree, work, node, n_levels)
-    elif n_orders > 1 and 1 << min(n_levels - 1, 40) <= max(MAX_SETS, node.stop - node.start):
+    if n_orders > 1 and 1 << min(n_levels - 1, 40) <= max(MAX_SETS, node.stop - node.start):
         _try_all_sets(targets, work, node, n_levels)
     else:
         for slot in range(FIRST_SLOT, FIRST_SLOT + n_orders):
@@ -58,21 +55,18 @@ def _sum_levels(
     ranks: Ranks, targets: Targets, work: Work, column: int, entries: NDArray[np.int64]
 ) -> int:
     n_levels = start = 0
-    for stop in range(1, len(entries) + 1):
-        if stop == len(entries) or rank_of(entries[stop]) != rank_of(entries[start]):
-            sum_entries(targets, entries[start:stop], work.level_sums[n_levels])
-            work.level_ranks[n_levels] = rank_of(entries[start])
-            n_levels, start = n_levels + 1, stop
+    while start < len(entries):
+        stop = end_of_stretch(entries, start)
+        sum_entries(targets, entries[start:stop], work.level_sums[n_levels])
+        work.level_ranks[n_levels] = rank_of(entries[start])
+        n_levels, start = n_levels + 1, stop
     if len(entries) == targets.total[COUNT]:
         return n_levels
     default, work.level_ranks[n_levels] = work.level_sums[n_levels], ranks.default_rank[column]
     clear(default)
-    for level in range(n_levels + 1):
-        add(
-            default,
-            targets.total if level == 0 else work.level_sums[level - 1],
-            -1.0 if level else 1.0,
-        )
+    add(default, targets.total, 1.0)
+    for level in range(n_levels):
+        add(default, work.level_sums[level], -1.0)
     return n_levels + 1
 
 
@@ -96,9 +90,8 @@ def _try_prefixes(targets: Targets, work: Work, node: Any, n_levels: int, slot: 
     clear(left)
     for i in range(n_levels - 1):
         add(left, sums[order[i] & (2**32 - 1)], 1.0)
-        gain = gain_of(targets, left)
-        if gain > node.gain:
-            node.gain, n_chosen = gain, i + 1
+        if improves(targets, node, left):
+            n_chosen = i + 1
     for i in range(n_levels if n_chosen else 0):
         work.is_chosen[order[i] & (2**32 - 1)] = i < n_chosen
 
@@ -114,24 +107,10 @@ def _try_all_sets(targets: Targets, work: Work, node: Any, n_levels: int) -> Non
             level += 1
         members ^= 1 << level
         add(left, work.level_sums[level], 1.0 if members >> level & 1 else -1.0)
-        gain = gain_of(targets, left)
-        if gain > node.gain:
-            node.gain, best = gain, members
+        if improves(targets, node, left):
+            best = members
     for level in range(n_levels if best else 0):
         work.is_chosen[level] = best >> level & 1
-
-
-@kernel
-def _try_random_set(targets: Targets, tree: Tree, work: Work, node: Any, n_levels: int) -> None:
-    left, n_chosen = work.sides[0], 0
-    while n_chosen == 0 or n_chosen == n_levels:
-        clear(left)
-        n_chosen = 0
-        for level in range(n_levels):
-            work.is_chosen[level] = draw(tree) < 0.5
-            add(left, work.level_sums[level], 1.0 * work.is_chosen[level])
-            n_chosen += work.is_chosen[level]
-    node.gain = max(node.gain, gain_of(targets, left))
 
 
 @kernel
@@ -152,8 +131,4 @@ def _write_set(
     node.column, node.threshold, node.missing_left, node.n_words = column, 0.0, 0, 0
     for level in range(n_levels):
         if work.is_chosen[level] != is_swapped:
-            code = int(codes[work.level_ranks[level]])
-            while node.n_words <= code >> 6:
-                words[node.n_words] = 0
-                node.n_words += 1
-            words[code >> 6] |= np.uint64(1) << np.uint64(code & 63)
+            add_level(node, words, int(codes[work.level_ranks[level]]))

@@ -8,9 +8,8 @@ from bosky.growing.exact.criteria import (
     FIRST_SLOT,
     WEIGHT,
     Targets,
-    add_row,
-    clear,
     log_score,
+    sum_entries,
 )
 from bosky.growing.exact.limits import Limits
 from bosky.growing.exact.nodes import NONE, Tree
@@ -27,7 +26,7 @@ def add_node(
     node, sums, values = tree.nodes[index], tree.sums[index], tree.values[index]
     state.n_nodes += 1
     node.start, node.stop, node.depth = start, stop, depth
-    node.left, node.column, node.n_words = 0, NONE, 0
+    node.left, node.is_searched, node.column, node.n_words = 0, False, NONE, 0
     for i in range(len(rows)):
         tree.node_of[rows[i]] = index
     if targets.has_labels:
@@ -46,13 +45,11 @@ def add_node(
 @kernel
 def _summarise_labels(
     targets: Targets,
-    rows: NDArray[np.int32],
+    rows: NDArray[np.int64],
     sums: NDArray[np.float64],
     shares: NDArray[np.float64],
 ) -> float:
-    clear(sums)
-    for i in range(len(rows)):
-        add_row(targets, rows[i], sums)
+    sum_entries(targets, rows, sums)
     loss, weight = 0.0, sums[WEIGHT]
     for slot in range(len(shares)):
         own = sums[FIRST_SLOT + slot]
@@ -63,7 +60,7 @@ def _summarise_labels(
 
 @kernel
 def _summarise_numbers(
-    targets: Targets, rows: NDArray[np.int32], sums: NDArray[np.float64], means: NDArray[np.float64]
+    targets: Targets, rows: NDArray[np.int64], sums: NDArray[np.float64], means: NDArray[np.float64]
 ) -> float:
     stats, values, loss = targets.stats, targets.values, 0.0
     for output in range(len(means)):
