@@ -1,0 +1,110 @@
+"""AdaBoost's members: bosky's trees, which make one `Model`, or clones of any other estimator."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing, indexable
+
+from bosky.binning.ranks import sort_table
+from bosky.data.schema import Schema
+from bosky.data.table import read_table
+from bosky.data.targets import encode_labels, read_numbers
+from bosky.ensembles.adaboost import Committee
+from bosky.ensembles.adaboost_rules import Guesses
+from bosky.ensembles.adaboost_trees import TreeLearner
+from bosky.estimators.checks import check_choice, check_number, refuse_unsupported
+from bosky.estimators.class_weights import apply_class_weights, read_class_weights
+from bosky.estimators.decision_trees import DEFAULT_FOLDS, make_builder
+from bosky.estimators.inputs import Training
+from bosky.growing.exact.builder import GrownTree
+from bosky.model.model import Model
+
+# AdaBoost's loop, with all but the function that fits a member filled in.
+Boost = Callable[[Any], Committee[Any]]
+
+
+@dataclass(eq=False)
+class Trees:
+    base: Any
+    committee: Committee[GrownTree]
+    model: Model
+
+    @classmethod
+    def fit(cls, base: Any, training: Training, boost: Boost) -> "Trees":
+        refuse_unsupported(base, monotonic_cst=None, cv=DEFAULT_FOLDS)
+        splitter = check_choice("splitter", base.splitter, ["best", "random"])
+        ccp_alpha, targets = check_number("ccp_alpha", base.ccp_alpha), training.sample.targets
+        row_factors = None
+        if getattr(base, "class_weight", None) is not None:
+            by_class = read_class_weights(base.class_weight, training.classes, targets)
+            row_factors = apply_class_weights(by_class, targets, None)
+        table = sort_table(training.sample.table)
+        builder = make_builder(base, training, table, splitter == "random")
+        learner = TreeLearner(table, builder, training.classes, ccp_alpha, row_factors)
+        committee = boost(learner.learn)
+        return cls(base, committee, learner.make_model(committee))
+
+    @cached_property
+    def estimators(self) -> list[Any]:
+        model = self.model
+        return [
+            clone(self.base).adopt(grown, model.schema, model.classes, model.complete_columns)
+            for grown in self.committee.members
+        ]
+
+    def guess(self, X: Any) -> Iterator[NDArray[Any]]:
+        """Each member's predictions: numbers, or positions among the classes."""
+        forest, leaves = self.model.forest, self.model.apply(X)
+        values = forest.value[:, 0] if self.model.classes is None else forest.value.argmax(axis=1)
+        return (values[root:].take(own) for root, own in zip(forest.first_node, leaves.T))
+
+
+@dataclass(eq=False)
+class Clones:
+    committee: Committee[Any]
+    schema: Schema
+    classes: NDArray[Any] | None
+
+    @classmethod
+    def fit(cls, base: Any, X: Any, training: Training, boost: Boost) -> "Clones":
+        """A classifier is given the weights. A regressor is given the rows of its bootstrap."""
+        classes, targets = training.classes, training.sample.targets
+        (X,) = indexable(X)
+        X = X if training.kept_rows is None else _safe_indexing(X, training.kept_rows)
+        all_rows = np.arange(len(targets), dtype=np.int32)
+        seed_names = [name for name in base.get_params() if name.split("__")[-1] == "random_state"]
+
+        def learn(weights: NDArray[np.float64], seed: int) -> tuple[Any, Guesses]:
+            seeds = {name: seed + number for number, name in enumerate(seed_names)}
+            member = clone(base).set_params(**seeds)
+            if classes is None:
+                rows = all_rows.repeat(weights.astype(np.int64))
+                # Shuffled, for members that hold out their last rows or learn in order.
+                np.random.default_rng(seed).shuffle(rows)
+                member.fit(_safe_indexing(X, rows), targets[rows])
+            else:
+                member.fit(X, classes[targets], sample_weight=weights.copy())
+            return member, Guesses(_guess(member, X, len(targets), classes), all_rows)
+
+        return cls(boost(learn), training.sample.table.schema, classes)
+
+    @property
+    def estimators(self) -> list[Any]:
+        return self.committee.members
+
+    def guess(self, X: Any) -> Iterator[NDArray[Any]]:
+        """Each member's predictions: numbers, or positions among the classes."""
+        n_rows = read_table(X, self.schema).n_rows
+        return (_guess(member, X, n_rows, self.classes) for member in self.estimators)
+
+
+def _guess(member: Any, X: Any, n_rows: int, classes: NDArray[Any] | None) -> NDArray[Any]:
+    name = f"The prediction of {type(member).__name__}"
+    if classes is None:
+        return read_numbers(member.predict(X), name, n_rows)
+    return encode_labels(member.predict(X), classes, name, n_rows).astype(np.int64)
