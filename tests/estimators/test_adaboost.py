@@ -29,7 +29,6 @@ from bosky import (
 
 BOTH = [AdaBoostClassifier, AdaBoostRegressor]
 DRAWS_ROWS = "A bootstrap has one draw for each row, so repeating rows changes it."
-HAS_TIES = "Many stumps tie on its 15 rows, and rounding picks one. A test below has no ties."
 
 
 def make_table(n_classes=0, n_rows=300, seed=0):
@@ -50,9 +49,8 @@ def assert_same(own, expected):
 
 
 def expected_failures(estimator):
-    reason = DRAWS_ROWS if isinstance(estimator, AdaBoostRegressor) else HAS_TIES
-    forms = "dense", "sparse"
-    return {f"check_sample_weight_equivalence_on_{form}_data": reason for form in forms}
+    forms = ["dense", "sparse"] if isinstance(estimator, AdaBoostRegressor) else []
+    return {f"check_sample_weight_equivalence_on_{form}_data": DRAWS_ROWS for form in forms}
 
 
 @parametrize_with_checks(

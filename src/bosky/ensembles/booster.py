@@ -1,105 +1,96 @@
 """A model in training: the rows' margins, and the trees so far."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.binning.matrix import bin_tables
+from bosky.data.schema import Schema
+from bosky.ensembles.callbacks import Scores
 from bosky.ensembles.sample import Sample
-from bosky.ensembles.settings import Settings
-from bosky.growing.binned.grower import Grower
-from bosky.growing.binned.sums import MAX_ROWS
+from bosky.model.forest import Forest
 from bosky.model.model import Model
-from bosky.objectives.gradients import new_gradients
+from bosky.model.predictor import Predictor
+from bosky.objectives.loss import Loss
 from bosky.objectives.metrics import Metric
-from bosky.objectives.objective import Objective
-from bosky.runtime.team import Team
 
 
-class Booster:
+class Booster(ABC):
+    """What the boosting loop drives. A subclass grows the trees and adds them to the margins."""
+
+    cure_for_divergence: ClassVar[str]
+
     def __init__(
         self,
-        team: Team,
-        objective: Objective,
-        settings: Settings,
-        training: Sample,
-        validation: Sequence[Sample] = (),
+        loss: Loss,
+        samples: Sequence[Sample],
+        base_margin: NDArray[np.float64],
+        schema: Schema,
+        complete_columns: NDArray[np.bool_],
+        settings: dict[str, Any],
     ) -> None:
-        n_rows = training.table.n_rows
-        if n_rows > MAX_ROWS:
-            raise ValueError(f"X has {n_rows:,} rows, but training takes at most {MAX_ROWS:,}.")
-        self._objective, self._samples = objective, [training, *validation]
-        tables = [sample.table for sample in self._samples]
-        self._matrix = bin_tables(team, tables, training.relative_weights, settings.max_bin)
+        """The first sample is for training, and the others for validation."""
+        self.n_rounds, self.n_validation_sets = 0, len(samples) - 1
+        self._loss, self._samples, self._base_margin = loss, samples, base_margin
+        self._schema, self._complete_columns = schema, complete_columns
+        self._details = {"objective": loss.name, "settings": settings}
+        self._earlier_trees = Forest.empty()
 
-        weights = weigh_classes(training, settings).weights
-        self._base_margin = _choose_base_margin(objective, settings, training, weights)
-        margins = np.empty((objective.n_outputs, self._matrix.bins.shape[1]))
-        self._margins = np.split(
-            margins, np.cumsum([table.n_rows for table in tables[:-1]]), axis=1
-        )
+        ends = np.cumsum([sample.table.n_rows for sample in samples])
+        self._all_margins = np.empty((loss.n_outputs, ends[-1]))
+        self._margins = np.split(self._all_margins, ends[:-1], axis=1)
+        for sample, own in zip(samples, self._margins, strict=True):
+            own.T[:] = base_margin if sample.margins is None else sample.margins
+
+    @abstractmethod
+    def _add_trees(self) -> Scores:
+        """Add one tree for each output, and return any scores that are kept in doing so."""
+
+    @abstractmethod
+    def _new_trees(self) -> Forest:
+        """All that `_add_trees` has added."""
+
+    def resume(self, earlier: Model) -> None:
+        """Before any round: go on from a model that has the same schema, classes and link."""
+        self.n_rounds, self._earlier_trees = earlier.n_rounds, earlier.forest
+        self._base_margin = earlier.base_margin
+        self._complete_columns = self._complete_columns & earlier.complete_columns
+        predictor = Predictor(earlier.forest, self._schema)
         for sample, own in zip(self._samples, self._margins, strict=True):
-            own.T[:] = self._base_margin if sample.margins is None else sample.margins
+            margins = np.empty(own.T.shape)
+            margins[:] = earlier.base_margin if sample.margins is None else sample.margins
+            predictor.add_trees(sample.table, margins, 1)
+            own[:] = margins.T
 
-        unit = objective.margin_unit(training.targets, self._margins[0])
-        self._gradients = new_gradients(team, n_rows, margins, weights, unit)
-        self._differentiate = objective.bind(team, self._gradients, training.targets)
-        rules = settings.to_rules(self._gradients, training.mean_weight)
-        self._grower = Grower(team, self._matrix, self._gradients, rules, settings.seed)
-
-    def add_round(self) -> None:
-        """Add one tree for each output."""
-        for output in range(self._objective.n_outputs):
-            self._gradients.output[0] = output
-            self._differentiate()
-            self._grower.add_tree()
+    def add_round(self) -> Scores:
+        scores = self._add_trees()
+        self.n_rounds += 1
+        return scores
 
     def score(self, metric: Metric, sample: int) -> float:
         """The metric on the training rows (0), or on a validation sample (from 1)."""
         _, targets, weights, _ = self._samples[sample]
         return metric.score(targets, self._margins[sample], weights)
 
-    def to_model(
-        self, n_rounds: int, classes: NDArray[Any] | None, details: dict[str, Any]
-    ) -> Model:
+    def to_model(self, n_rounds: int, classes: NDArray[Any] | None) -> Model:
         """The first `n_rounds` rounds."""
-        objective, forest = self._objective, self._grower.forest.finished()
-        if not np.isfinite(forest.value).all():
-            raise ValueError("Training diverged: lower learning_rate, or raise reg_lambda.")
+        forest = self._new_trees()
+        self._check_finite(forest.value)
+        if self._earlier_trees.n_trees:
+            forest = Forest.concatenate([self._earlier_trees, forest])
         return Model(
-            forest=forest.head(n_rounds * objective.n_outputs),
-            schema=self._matrix.schema,
+            forest=forest.head(n_rounds * self._loss.n_outputs),
+            schema=self._schema,
             base_margin=self._base_margin,
-            link=objective.link,
+            link=self._loss.link,
             classes=classes,
-            complete_columns=self._matrix.complete_columns,
-            trees_per_round=objective.n_outputs,
-            details={"objective": objective.name, **details},
+            complete_columns=self._complete_columns,
+            trees_per_round=self._loss.n_outputs,
+            details=dict(self._details),
         )
 
-
-def weigh_classes(sample: Sample, settings: Settings) -> Sample:
-    """The sample with the weights that the loss gives its rows."""
-    if settings.scale_pos_weight == 1:
-        return sample
-    if (
-        settings.scale_pos_weight * (1 if sample.weights is None else float(sample.weights.max()))
-        == np.inf
-    ):
-        raise ValueError("scale_pos_weight times sample_weight is too large for a float.")
-    factors = np.where(sample.targets == 1, settings.scale_pos_weight, 1.0)
-    return sample._replace(weights=factors if sample.weights is None else factors * sample.weights)
-
-
-def _choose_base_margin(
-    objective: Objective, settings: Settings, training: Sample, weights: NDArray[np.float64] | None
-) -> NDArray[np.float64]:
-    if settings.base_score is not None:
-        return np.full(objective.n_outputs, objective.margin_of(settings.base_score))
-    if training.margins is None:
-        return objective.best_constant(training.targets, weights)
-    # The trees will correct the given margins, so a row without one is taken as typical of them.
-    shares = None if weights is None else weights / weights.max()
-    return np.asarray(np.average(training.margins, axis=0, weights=shares))
+    def _check_finite(self, numbers: NDArray[np.float64]) -> None:
+        if not np.isfinite(numbers).all():
+            raise ValueError(f"Training diverged: {self.cure_for_divergence}.")

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from bosky.model.model import Model
 
+Scores = dict[str, dict[str, float]]  # By set of rows and metric.
+
 
 @dataclass(frozen=True)
 class Round:
@@ -18,7 +20,7 @@ class Round:
     """
 
     number: int
-    scores: dict[str, dict[str, float]]
+    scores: Scores
     to_model: Callable[[], Model] = field(repr=False)
 
 
@@ -33,7 +35,12 @@ def print_every(period: int) -> Callback:
     return print_scores
 
 
-def describe_scores(scores: dict[str, dict[str, float]]) -> list[str]:
+def print_ever_less(finished: Round) -> None:
+    """Print rounds 1 to 10, then every tenth up to 100, then every hundredth, and so on."""
+    print_every(10 ** (len(str(finished.number)) - 1))(finished)
+
+
+def describe_scores(scores: Scores) -> list[str]:
     return [
         f"{sample}-{metric}: {score:.6g}"
         for sample, by_metric in scores.items()

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.ensembles.booster import Booster, weigh_classes
+from bosky.ensembles.histogram_booster import HistogramBooster, weigh_classes
 from bosky.ensembles.progress import count_rounds
 from bosky.ensembles.sample import Sample
 from bosky.ensembles.schedule import Schedule
@@ -37,7 +37,7 @@ def choose_rounds(
     for fold in range(1 if len(folds) >= MIN_ROWS_FOR_ONE_FOLD else N_FOLDS):
         kept = training.take(np.flatnonzero(folds != fold))
         held_out = weigh_classes(training.take(np.flatnonzero(folds == fold)), settings)
-        boosters.append(Booster(team, objective, settings, kept, [held_out]))
+        boosters.append(HistogramBooster(team, objective, settings, kept, [held_out]))
 
     title, metric = "Choosing the rounds", schedule.metrics[-1]
     with count_rounds(title, schedule.most_rounds, False, schedule.shows_progress) as numbers:

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
-from bosky.ensembles.boosting import boost
 from bosky.ensembles.callbacks import Callback
+from bosky.ensembles.newton import boost_by_newton
 from bosky.ensembles.sample import Sample
 from bosky.estimators.base import TreeEstimator
 from bosky.estimators.booster_parameters import read_objective, read_schedule, read_settings
@@ -172,7 +172,9 @@ class _Booster(TreeEstimator):
         validation = read_validation(
             eval_set, sample_weight_eval_set, base_margin_eval_set, training, classes, n_outputs
         )
-        outcome = boost(objective, settings, schedule, training, validation, classes, n_threads)
+        outcome = boost_by_newton(
+            objective, settings, schedule, training, validation, classes, n_threads
+        )
         self._warn_if_penalties_stopped_learning(outcome.model, training)
         self._keep(
             outcome.model,
@@ -215,7 +217,7 @@ class BoskyClassifier(ClassifierMixin, _Booster):
 
     def predict_proba(self, X: Any, *, base_margin: Any = None) -> NDArray[np.float64]:
         """Probabilities of shape (rows, classes), in the order of `classes_`."""
-        return self._model.predict_proba(X, base_margin=base_margin, n_jobs=self.n_jobs)
+        return np.asarray(self._model.predict_proba(X, base_margin=base_margin, n_jobs=self.n_jobs))
 
 
 class BoskyRegressor(RegressorMixin, _Booster):

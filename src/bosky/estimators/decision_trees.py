@@ -188,7 +188,9 @@ class _DecisionTree(MultiOutputMixin, TreeEstimator):
         return self.tree_
 
     def _store(self, parameters: dict[str, Any]) -> None:
-        vars(self).update({name: value for name, value in parameters.items() if name != "self"})
+        for name, value in parameters.items():
+            if name != "self":
+                setattr(self, name, value)
 
     def _prepare(
         self, X: Any, y: Any, sample_weight: Any

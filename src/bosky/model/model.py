@@ -111,8 +111,8 @@ class Model:
         if self.classes is None:
             raise ValueError("This model is a regressor: use predict, not predict_proba.")
         margins = self._margins(X, base_margin, n_jobs)
-        if self.link == "identity":  # The leaves hold class shares.
-            return split_shares(margins, self.classes)
+        if self.link == "identity":  # The leaves hold class shares, whose sums may round past 1.
+            return split_shares(margins.clip(0, 1, out=margins), self.classes)
         return logistic(margins) if self.link == "logistic" else softmax(margins)
 
     def predict_margin(

@@ -8,7 +8,7 @@ from bosky.data.table import Table
 from bosky.model.forest import Forest
 from bosky.model.links import weighted_median
 from bosky.model.routes import plan_routes
-from bosky.model.walk import Batch, walk_block
+from bosky.model.walk import GROUP_ROWS, Batch, walk_block
 from bosky.runtime.team import Team, count_threads
 
 _WALKS_PER_THREAD = 100_000  # About half a millisecond: less does not repay starting a thread.
@@ -67,8 +67,8 @@ class Predictor:
             has_missing=np.zeros((n_threads, table.n_columns), np.bool_),
             numbers=np.empty((n_threads, block_rows)),
             keys=np.empty((n_threads, n_slots * block_rows), np.int64),
-            nodes=np.empty((n_threads, block_rows), np.int64),
-            walking=np.empty((n_threads, block_rows), np.int64),
+            nodes=np.empty((n_threads, GROUP_ROWS), np.int64),
+            walking=np.empty((n_threads, GROUP_ROWS), np.int64),
         )
         with Team(n_threads) as team:
             job = team.bind(walk_block, table.cells, self._forest, self._routes, batch)

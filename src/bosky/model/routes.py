@@ -5,25 +5,32 @@ made to sort as the number does. A missing value takes the lowest key for splits
 and the highest for those that send it right, so a column is read into one or two *slots*.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bosky.data.schema import Schema
 from bosky.model.forest import LEAF, Forest
+from bosky.runtime.compiler import kernel, task
+from bosky.runtime.intrinsics import reinterpret
+from bosky.runtime.team import Call
+from bosky.runtime.vectors import select
 
 LOWEST_KEY, HIGHEST_KEY = -(2**63), 2**63 - 1
 
 _MAX_BLOCK_KEYS = 2**19  # 4 MB of scratch for each thread.
-_MAX_BLOCK_WALKS = 2**19  # Rows times trees in one task, which Ctrl-C has to wait for.
+_MAX_BLOCK_WALKS = 2**21  # Rows times trees in one task, which Ctrl-C has to wait for.
 _MAX_LOCKSTEP = 10  # Further down, too many rows would be idling in their leaves.
+
+# All that a step reads lies in one cache line, since in a large tree each step misses the cache.
+STEP = np.dtype([("cut", np.int64), ("offset", np.uint32), ("left", np.uint32)], align=True)
 
 
 class Routes(NamedTuple):
-    """From `node`, a row moves to `left[node] + (keys[offset[node] + row] > cut[node])`.
+    """From a node, a row moves to its step's `left + (keys[offset + row] > cut)`.
 
-    Nodes are numbered across the forest. A leaf leads to itself. At a category split only a
+    Children are numbered within their tree. A leaf leads to itself. At a category split only a
     missing value can pass the cut, and the node's set decides the rest.
     """
 
@@ -37,73 +44,84 @@ class Routes(NamedTuple):
     n_lockstep: NDArray[np.int64]  # Levels that all rows walk, with no test for a leaf or a set.
     is_deeper: NDArray[np.bool_]  # Whether a row may have further to go after those.
     # Per node.
-    offset: NDArray[np.int64]
-    cut: NDArray[np.int64]
-    left: NDArray[np.int64]
+    steps: NDArray[Any]  # Of STEP.
+
+
+class _Planning(NamedTuple):
+    slot_of_way: NDArray[np.int64]  # A way is twice a column, plus 1 if missing values go left.
+    depths: NDArray[np.int32]  # Of the nodes of one tree.
 
 
 def plan_routes(forest: Forest, schema: Schema) -> Routes:
-    is_leaf = forest.feature == LEAF
-    splits = np.flatnonzero(~is_leaf)
-    roots = forest.first_node[:-1]
-
-    ways = 2 * forest.feature[splits].astype(np.int64) + forest.missing_left[splits]
-    is_used = np.bincount(ways) > 0
-    slots = (np.cumsum(is_used) - 1)[ways]
-    column, missing_left = np.divmod(np.flatnonzero(is_used), 2)
-    is_category = np.array([schema.columns[i].is_category for i in column.tolist()], np.bool_)
-    block_rows = _choose_block_rows(forest, len(column))
-
-    offset = np.zeros(len(is_leaf), np.int64)
-    offset[splits] = slots * block_rows
-    cut = np.full(len(is_leaf), HIGHEST_KEY, np.int64)
-    cut[splits] = _to_cuts(forest.threshold[splits], is_category[slots])
-    cut[forest.first_word[1:] > forest.first_word[:-1]] = LOWEST_KEY
-    left = np.repeat(roots, np.diff(forest.first_node)) + forest.left
-    left[is_leaf] = np.flatnonzero(is_leaf)
-
-    has_sets = np.diff(forest.first_word[forest.first_node]) > 0
-    depth = _measure_depths(roots, left, is_leaf)
-    n_lockstep = np.where(has_sets, 0, np.minimum(depth, _MAX_LOCKSTEP))
-    return Routes(
-        block_rows=block_rows,
+    largest = int(np.diff(forest.first_node).max(initial=0))
+    planning = _Planning(np.zeros(2 * len(schema), np.int64), np.empty(largest, np.int32))
+    Call(_mark_ways, forest, planning)()
+    ways = np.flatnonzero(planning.slot_of_way)
+    planning.slot_of_way[ways] = np.arange(len(ways))
+    column = ways >> 1
+    routes = Routes(
+        block_rows=_choose_block_rows(forest, len(ways)),
         column=column,
-        is_category=is_category,
-        missing_key=np.where(missing_left, LOWEST_KEY, HIGHEST_KEY),
-        has_sets=has_sets,
-        n_lockstep=n_lockstep,
-        is_deeper=depth > n_lockstep,
-        offset=offset,
-        cut=cut,
-        left=left,
+        is_category=np.array([schema.columns[i].is_category for i in column.tolist()], np.bool_),
+        missing_key=np.where(ways & 1, LOWEST_KEY, HIGHEST_KEY),
+        has_sets=np.empty(forest.n_trees, np.bool_),
+        n_lockstep=np.empty(forest.n_trees, np.int64),
+        is_deeper=np.empty(forest.n_trees, np.bool_),
+        steps=np.empty(len(forest.left), STEP),
     )
+    Call(_write_steps, forest, planning, routes)()
+    return routes
 
 
 def _choose_block_rows(forest: Forest, n_slots: int) -> int:
     """Few rows keep the keys in cache; many repay the cost of bringing a big tree into it."""
     n_trees = max(forest.n_trees, 1)
-    wanted = min(max(len(forest.feature) // n_trees // 2, 128), 4096)
+    wanted = min(max(len(forest.feature) // n_trees // 2, 128), 2**14)
     allowed = min(_MAX_BLOCK_KEYS // max(n_slots, 1), _MAX_BLOCK_WALKS // n_trees)
     # An odd number of cache lines, so that the slots do not compete for the same cache sets.
     return 8 * (min(wanted, allowed) // 8 | 1)
 
 
-def _to_cuts(thresholds: NDArray[np.float64], is_category: NDArray[np.bool_]) -> NDArray[np.int64]:
-    """The highest key that goes left of each threshold."""
-    magnitudes = np.abs(thresholds).view(np.int64)
-    codes = np.floor(thresholds.clip(-1, 2.0**62)).astype(np.int64)
-    return np.where(is_category, codes, np.where(thresholds < 0, -magnitudes, magnitudes))
+@kernel
+def key_of(number: float) -> int:
+    """An integer that sorts as the number does. Both zeros have the same one."""
+    magnitude = reinterpret(number, np.int64) & HIGHEST_KEY
+    return int(select(number < 0, -magnitude, magnitude))
 
 
-def _measure_depths(
-    roots: NDArray[np.int64], left: NDArray[np.int64], is_leaf: NDArray[np.bool_]
-) -> NDArray[np.int64]:
-    """The depth of each tree, counted no further than is needed to tell that it is deep."""
-    depths = np.zeros(len(roots), np.int64)
-    nodes, trees = roots, np.arange(len(roots))
-    for depth in range(1, _MAX_LOCKSTEP + 2):
-        is_split = ~is_leaf[nodes]
-        children, trees = left[nodes[is_split]], trees[is_split]
-        depths[trees] = depth
-        nodes, trees = np.append(children, children + 1), np.append(trees, trees)
-    return depths
+@kernel
+def _way_of(forest: Forest, node: int) -> int:
+    return int(2 * forest.feature[node] + forest.missing_left[node])
+
+
+@task
+def _mark_ways(_: int, __: int, forest: Forest, planning: _Planning) -> None:
+    for node in range(len(forest.feature)):
+        is_split = forest.feature[node] != LEAF
+        planning.slot_of_way[select(is_split, _way_of(forest, node), 0)] |= is_split
+
+
+@task
+def _write_steps(_: int, __: int, forest: Forest, planning: _Planning, routes: Routes) -> None:
+    depths = planning.depths
+    for tree in range(len(forest.output)):
+        root, end = forest.first_node[tree], forest.first_node[tree + 1]
+        depths[0] = depth = 0
+        for node in range(root, end):
+            step, left = routes.steps[node], forest.left[node]
+            if forest.feature[node] == LEAF:
+                step.cut, step.offset, step.left = HIGHEST_KEY, 0, node - root
+                continue
+            slot = planning.slot_of_way[_way_of(forest, node)]
+            step.offset, step.left = slot * routes.block_rows, left
+            if forest.first_word[node + 1] > forest.first_word[node]:
+                step.cut = LOWEST_KEY
+            elif routes.is_category[slot]:
+                step.cut = int(min(max(forest.threshold[node], -1.0), 2.0**62) // 1)
+            else:
+                step.cut = key_of(forest.threshold[node])
+            depths[left] = depths[left + 1] = depths[node - root] + 1
+            depth = max(depth, depths[left])
+        routes.has_sets[tree] = has_sets = forest.first_word[end] > forest.first_word[root]
+        routes.n_lockstep[tree] = 0 if has_sets else min(depth, _MAX_LOCKSTEP)
+        routes.is_deeper[tree] = depth > routes.n_lockstep[tree]

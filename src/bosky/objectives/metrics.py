@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.model.links import logistic, softmax
+from bosky.objectives.loss import Loss
 from bosky.objectives.objective import class_shares
 
 Floats = NDArray[np.float64]
@@ -70,6 +71,22 @@ def multiclass_area_under_curve(
     present = np.flatnonzero(np.bincount(labels))
     areas = [area_under_curve(1 * (labels == k), shares[[k]], weights) for k in present]
     return _mean(np.array(areas), totals[present])
+
+
+def own_metric(loss: Loss) -> Metric:
+    """Scores a model by the loss that trains it."""
+
+    def score(targets: NDArray[Any], margins: Floats, weights: Floats | None) -> float:
+        with np.errstate(over="ignore"):
+            losses = loss.row_losses(targets, np.ascontiguousarray(margins))
+            return score_losses(loss, losses, weights)
+
+    return Metric("loss", score)
+
+
+def score_losses(loss: Loss, losses: Floats, weights: Floats | None) -> float:
+    """The score of rows with these losses, or NaN if there are no rows."""
+    return loss.score_factor * _mean(losses, weights) if len(losses) else np.nan
 
 
 def _mean(values: NDArray[Any], weights: Floats | None) -> float:

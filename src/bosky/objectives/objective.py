@@ -1,6 +1,6 @@
-"""What boosting needs to know of a loss."""
+"""What the histogram booster needs to know of a loss. Its derivatives are float32."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -8,22 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.objectives.gradients import Gradients
+from bosky.objectives.loss import Loss
 from bosky.runtime.team import Team
 
 
-class Objective(ABC):
-    """Targets are float64 numbers, or the int32 positions of labels among the classes."""
-
-    name: ClassVar[str]
-    link: ClassVar[str]
+class Objective(Loss):
     metric: ClassVar[str]  # The default one.
-    n_outputs = 1
-
-    @abstractmethod
-    def best_constant(
-        self, targets: NDArray[Any], weights: NDArray[np.float64] | None
-    ) -> NDArray[np.float64]:
-        """The margin of each output that minimises the loss."""
 
     def margin_of(self, base_score: float) -> float:
         """The margin that stands for a `base_score`, which is in the units of a prediction."""

@@ -14,7 +14,10 @@ from bosky.objectives.gradients import (
     rows_of_task,
     weigh_and_total,
 )
+from bosky.objectives.line_search import Floats, Leaves
+from bosky.objectives.loss import Slopes
 from bosky.objectives.objective import Objective, class_shares
+from bosky.objectives.precise import exponentiate
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.team import Team
 from bosky.runtime.vectors import maximum
@@ -41,6 +44,24 @@ class Softmax(Objective):
     ) -> NDArray[np.float64]:
         margins = np.log(class_shares(targets, weights, self.n_outputs))
         return np.asarray(margins - margins.mean())
+
+    def row_losses(self, targets: NDArray[Any], margins: Floats) -> Floats:
+        shifted = margins - margins.max(axis=0)
+        own = shifted.take(targets.astype(np.int64) * len(targets) + np.arange(len(targets)))
+        return np.asarray(np.log(exponentiate(shifted).sum(axis=0)) - own)
+
+    def slopes(
+        self, targets: NDArray[Any], margins: Floats, weights: Floats | None
+    ) -> list[Slopes]:
+        shares = exponentiate(margins - margins.max(axis=0))
+        shares /= shares.sum(axis=0)
+        return [Slopes((targets == k) - own, own * (1 - own)) for k, own in enumerate(shares)]
+
+    def search_leaves(
+        self, leaves: Leaves, targets: NDArray[Any], margins: Floats, slopes: Slopes
+    ) -> Floats:
+        """Friedman's shortened Newton step: K margins have only K - 1 degrees of freedom."""
+        return super().search_leaves(leaves, targets, margins, slopes) * (1 - 1 / self.n_outputs)
 
     def bind(self, team: Team, gradients: Gradients, targets: NDArray[Any]) -> Callable[[], None]:
         labels = Labels(

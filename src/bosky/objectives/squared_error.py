@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.objectives.gradients import Gradients, bind_rows, rows_of_task, weigh_and_total
+from bosky.objectives.line_search import Floats
+from bosky.objectives.loss import Slopes
 from bosky.objectives.objective import Objective
 from bosky.runtime.compiler import task
 from bosky.runtime.team import Team
@@ -19,6 +21,7 @@ class Targets(NamedTuple):
 
 class SquaredError(Objective):
     name, link, metric = "reg:squarederror", "identity", "rmse"
+    needs_line_search, score_factor = False, 2.0
 
     def best_constant(
         self, targets: NDArray[Any], weights: NDArray[np.float64] | None
@@ -26,6 +29,12 @@ class SquaredError(Objective):
         # From the first target, so that a constant or a large offset is kept exactly.
         shares = None if weights is None else weights / weights.max()
         return np.array([targets[0] + np.average(targets - targets[0], weights=shares)])
+
+    def row_losses(self, targets: Floats, margins: Floats) -> Floats:
+        return np.asarray(np.square(targets - margins[0]) / 2)
+
+    def slopes(self, targets: Floats, margins: Floats, weights: Floats | None) -> list[Slopes]:
+        return [Slopes(targets - margins[0])]
 
     def margin_unit(self, targets: NDArray[Any], margins: NDArray[np.float64]) -> float:
         errors = margins[0] - targets

@@ -1,9 +1,11 @@
 """The two decorators that mark compiled code: `task` for entry points, `kernel` for helpers."""
 
+import contextlib
 import functools
+import gc
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 from numba.core import types
@@ -98,7 +100,8 @@ class Task:
         else:
             _announce_compiling()
             dispatcher = CPUDispatcher(self.function, targetoptions=dict(_OPTIONS))
-            dispatcher.compile(signature)
+            with _without_collection():
+                dispatcher.compile(signature)
             compiled = dispatcher.overloads[signature]
             symbol, library = compiled.fndesc.mangled_name, compiled.library
             entry.write((symbol, library.serialize_using_object_code()))
@@ -108,6 +111,18 @@ class Task:
 def task(function: Callable[..., Any]) -> Task:
     """Mark an entry point. It is compiled on first use, and kept on disk for later processes."""
     return Task(function)
+
+
+@contextlib.contextmanager
+def _without_collection() -> Iterator[None]:
+    """The compiler makes so many objects that looking for cycles would take a fifth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @functools.cache
