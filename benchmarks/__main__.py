@@ -2,21 +2,26 @@
 
 import argparse
 import json
+import pkgutil
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 from time import perf_counter
 
-from benchmarks import boosting, classical, startup
 from benchmarks.machine import describe_machine
 from benchmarks.markdown import table
 from benchmarks.options import MODULES, Options, installed_libraries, matches
 
-# A suite is a module with three functions:
+# Each package here is a suite, with three functions:
 #   list_cases(options) -> {name: case}
 #   measure(name, case, options) -> yields records, which are dicts fit for JSON
 #   report(records) -> Markdown
-SUITES = {"boosting": boosting, "classical": classical, "startup": startup}
+SUITES = {
+    found.name: import_module(f"benchmarks.{found.name}")
+    for found in pkgutil.iter_modules([str(Path(__file__).parent)])
+    if found.ispkg
+}
 
 
 def positive(text: str) -> int:

@@ -13,6 +13,8 @@ MODULES = {
     "lightgbm-quantised": "lightgbm",
     "scikit-learn": "sklearn",
     "chimeraboost": "chimeraboost",
+    "catboost": "catboost",
+    "onnxruntime": "onnxruntime",
     "ydf": "ydf",
     "intelex": "sklearnex",
 }

@@ -67,7 +67,7 @@ FAULTS = [
     ({"base_margin": np.array([np.inf])}, "base_margin must be finite"),
     ({"complete_columns": np.ones(3, bool)}, "complete_columns"),
     ({"link": "probit"}, "link.*'probit'"),
-    ({"link": "logistic"}, "needs classes"),
+    ({"link": "softmax"}, "needs classes"),
     ({"link": "logistic", "classes": np.arange(3)}, "3 classes from 1 outputs"),
     ({"link": "softmax", "classes": np.arange(2)}, "2 classes from 1 outputs"),
     ({"trees_per_round": 0}, "trees_per_round"),

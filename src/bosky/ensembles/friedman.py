@@ -125,7 +125,7 @@ class FriedmanBooster(Booster):
             predictor.add_trees(tables[0].take(left_out), steps, 1)
             self._margins[0][:, left_out] += steps.T
         for table, margins in zip(tables[1:], self._margins[1:], strict=True):
-            steps = np.zeros(margins.T.shape)
+            steps = np.zeros((table.n_rows, len(trees)))
             predictor.add_trees(table, steps, 1)
             margins += steps.T
 

@@ -28,7 +28,7 @@ def encode_parts(parts: dict[str, Any]) -> list[bytes]:
 def decode_parts(stream: BinaryIO) -> dict[str, Any]:
     """The arguments of `Model`, which has yet to check them, from a file."""
     parts, arrays = unpack(stream, _SECTIONS, _OWN_ARRAYS + Forest._fields)
-    if parts["link"] not in LINKS:
+    if parts["link"] not in tuple(LINKS):
         raise too_new(f"the link {parts['link']!r:.60}")
     schema = Schema.from_json(parts["schema"])
     if unknown := parts["schema"].keys() - schema.to_json().keys():

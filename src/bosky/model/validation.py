@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from bosky.data.schema import Schema
 from bosky.model.forest import DTYPES, LEAF, Forest
-from bosky.model.links import LINKS
+from bosky.model.links import BINARY_LINKS, LINKS
 
 
 def freeze(values: object, name: str, dtype: DTypeLike, ndim: int = 1) -> NDArray[Any]:
@@ -42,15 +42,19 @@ def check_outputs(base_margin: NDArray[np.float64], link: str, n_classes: list[i
     n_outputs = len(base_margin)
     _require(n_outputs > 0, "base_margin must have at least one output")
     _require(np.isfinite(base_margin).all(), "base_margin must be finite")
-    _require(link in LINKS, f"link must be one of {LINKS}, got {link!r}")
+    is_known = isinstance(link, str) and link in LINKS
+    _require(is_known, f"link must be one of {tuple(LINKS)}, got {link!r}")
     if n_classes is None:
-        _require(link in ("identity", "median"), f"the {link} link needs classes")
+        _require(link != "softmax", "the softmax link needs classes")
         return
-    _require(link != "median", "the median link cannot have classes")
-    _require(link == "identity" or len(n_classes) == 1, f"the {link} link takes one target")
+    _require(link in ("identity", "softmax", *BINARY_LINKS), f"the {link} link cannot have classes")
     _require(min(n_classes) > 0, "each target must have a class")
     total = sum(n_classes)
-    fits = (total, n_outputs) == (2, 1) if link == "logistic" else total == n_outputs
+    if link in BINARY_LINKS and n_classes == [2] * n_outputs:
+        return
+    _require(link == "identity" or len(n_classes) == 1, f"the {link} link takes one target")
+    # The logistic link can also set each class against the rest.
+    fits = total == n_outputs and link != "step" and (link != "logistic" or total > 1)
     _require(fits, f"the {link} link cannot give {total} classes from {n_outputs} outputs")
 
 
