@@ -14,6 +14,7 @@ from bosky.runtime.team import Team
 
 class Objective(Loss):
     metric: ClassVar[str]  # The default one.
+    has_constant_hessian: ClassVar[bool] = False
 
     def margin_of(self, base_score: float) -> float:
         """The margin that stands for a `base_score`, which is in the units of a prediction."""

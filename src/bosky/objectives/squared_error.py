@@ -22,6 +22,7 @@ class Targets(NamedTuple):
 class SquaredError(Objective):
     name, link, metric = "reg:squarederror", "identity", "rmse"
     needs_line_search, score_factor = False, 2.0
+    has_constant_hessian = True
 
     def best_constant(
         self, targets: NDArray[Any], weights: NDArray[np.float64] | None
