@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from bosky.binning.ranks import NO_LOOKUP, Lookup, Ranks, rank_of, row_of
 from bosky.binning.sorting import sort_by_high_half
+from bosky.growing.entries import divide_entries
 from bosky.growing.exact.nodes import Tree, Work
 from bosky.runtime.compiler import kernel
 from bosky.runtime.intrinsics import signed
@@ -49,31 +50,19 @@ def partition_runs(
     ranks: Ranks, tree: Tree, work: Work, parent: Any, left: Any, right: Any
 ) -> None:
     """Divide each run between the children, in order. The left child takes over the list."""
-    state, goes_right = tree.state[0], tree.goes_right
-    source = ranks.entries if reads_table(tree, parent) else work.entries
-    entries, spare = work.entries, work.spare
-    left.first_run, right.first_run, left.n_runs, right.n_runs = (
-        parent.first_run,
-        state.n_runs,
-        0,
-        0,
-    )
+    state, entries = tree.state[0], work.entries
+    source = ranks.entries if reads_table(tree, parent) else entries
+    left.first_run, right.first_run = parent.first_run, state.n_runs
+    left.n_runs = right.n_runs = 0
+    n_left, n_right = left.stop - left.start, right.stop - right.start
     for position in range(parent.first_run, parent.first_run + parent.n_runs):
         run = tree.runs[position]
         column, start, stop = run.column, run.start, run.stop
-        n_right = 0
-        for i in range(start, stop):  # Written to both sides, so there is no branch.
-            entry = source[i]
-            entries[i - n_right] = spare[n_right] = entry
-            n_right += signed(goes_right[row_of(entry)])
-        middle = stop - n_right
-        for i in range(n_right):
-            entries[middle + i] = spare[i]
-        left_varies = varies(entries[start:middle], left.stop - left.start)
-        _add_run(tree, left, column, start, middle, left_varies)
-        _add_run(
-            tree, right, column, middle, stop, varies(spare[:n_right], right.stop - right.start)
+        middle = start + divide_entries(
+            source[start:stop], entries[start:stop], work.spare, tree.goes_right
         )
+        _add_run(tree, left, column, start, middle, varies(entries[start:middle], n_left))
+        _add_run(tree, right, column, middle, stop, varies(entries[middle:stop], n_right))
     state.n_runs += right.n_runs
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.binning.ranks import rank_of, row_of
+from bosky.growing.entries import end_of_stretch
 from bosky.growing.exact.criteria import (
     COUNT,
     FIRST_SLOT,
@@ -22,7 +23,7 @@ from bosky.growing.exact.criteria import (
 )
 from bosky.growing.exact.nodes import NONE
 from bosky.runtime.compiler import kernel
-from bosky.runtime.vectors import minimum, select
+from bosky.runtime.vectors import minimum
 
 # Entries of equal rank are moved together if there are more than this to a rank, on average.
 MIN_STRETCH = 30
@@ -52,19 +53,6 @@ def scan(
         add_entries(targets, entries[start:stop], left)
         start = stop
     return found
-
-
-@kernel
-def end_of_stretch(entries: NDArray[np.int64], start: int) -> int:
-    """Where the entries that have the rank of `entries[start]` end: gallop, and then halve."""
-    rank, step = rank_of(entries[start]), 1
-    while start + step < len(entries) and rank_of(entries[start + step]) == rank:
-        start, step = start + step, 4 * step
-    while step > 1:
-        step >>= 1
-        probe = minimum(start + step, len(entries) - 1)
-        start = select(rank_of(entries[probe]) == rank, probe, start)
-    return start + 1
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.binning.ranks import MISSING_RANK, Lookup, Ranks, rank_of, row_of
+from bosky.growing.entries import divide_entries
 from bosky.growing.exact.criteria import ROUNDING, Targets
 from bosky.growing.exact.limits import UNLIMITED, Limits
 from bosky.growing.exact.nodes import NONE, Tree, Work
@@ -159,16 +160,10 @@ def _mark_cut(ranks: Ranks, lookup: Lookup, tree: Tree, work: Work, index: int) 
 @kernel
 def _divide_rows(tree: Tree, work: Work, node: Any) -> int:
     """Move the left child's rows to the front, and return where they end."""
-    rows, goes_right, n_right = tree.rows[node.start : node.stop], tree.goes_right, 0
-    for i in range(len(rows)):
-        row = rows[i]
-        rows[i - n_right] = work.spare[n_right] = row
-        n_right += signed(goes_right[row])
-    n_left = len(rows) - n_right
-    for i in range(n_right):
-        rows[n_left + i] = work.spare[i]
+    rows = tree.rows[node.start : node.stop]
+    n_left = divide_entries(rows, rows, work.spare, tree.goes_right)
     if node.missing_left == NONE:
-        node.missing_left = n_left > n_right
+        node.missing_left = 2 * n_left > len(rows)
     return int(node.start + n_left)
 
 

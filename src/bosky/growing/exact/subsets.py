@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bosky.binning.ranks import MISSING_RANK, Ranks, rank_of
 from bosky.binning.sorting import sort_by_high_half
+from bosky.growing.entries import end_of_stretch
 from bosky.growing.exact.criteria import (
     COUNT,
     FIRST_SLOT,
@@ -19,7 +20,6 @@ from bosky.growing.exact.criteria import (
     sum_entries,
 )
 from bosky.growing.exact.nodes import NONE, Tree, Work, add_level
-from bosky.growing.exact.scans import end_of_stretch
 from bosky.runtime.compiler import kernel
 
 # With several slots no order of the levels is sure to hold the best set, so all sets are tried if
