@@ -149,6 +149,18 @@ def test_fewer_rows_than_folds(criterion, y):
     assert np.isfinite(fitted.pruning_table_["validation_error"]).all()
 
 
+def test_a_fold_may_grow_a_larger_tree_than_all_the_rows():
+    random, n_larger = np.random.default_rng(0), 0
+    for _ in range(20):
+        X, y = random.normal(size=(60, 3)), random.integers(2, size=60)
+        folds = [(np.arange(1, 60, 30), np.arange(60)), (np.arange(3, 60), np.arange(3))]
+        whole, fold = (DecisionTreeClassifier().fit(X[first:], y[first:]) for first in (0, 3))
+        n_larger += fold.get_n_leaves() > whole.get_n_leaves()
+        pruned = DecisionTreeClassifier(ccp_alpha="cv", cv=folds).fit(X, y)
+        assert pruned.get_n_leaves() <= whole.get_n_leaves()
+    assert n_larger
+
+
 def test_a_split_without_gain_goes_at_any_alpha_above_zero():
     X, y = [[0], [0], [1], [1]], [0, 1, 0, 1]
     path = DecisionTreeClassifier().cost_complexity_pruning_path(X, y)

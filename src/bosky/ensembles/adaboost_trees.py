@@ -14,8 +14,6 @@ from bosky.model.forest import Forest
 from bosky.model.model import Model
 from bosky.model.predictor import Predictor
 
-_NO_ROWS = np.empty(0, np.int32)
-
 
 class TreeLearner:
     def __init__(
@@ -38,7 +36,7 @@ class TreeLearner:
         if self._leaves_rows_out:
             leaves = Predictor(tree, table.schema).find_leaves(table, 1)[0][:, 0]
         by_leaf = tree.value[:, 0] if self._classes is None else tree.value.argmax(axis=1)
-        return grown._replace(leaf_of_row=_NO_ROWS), Guesses(by_leaf, leaves)
+        return grown.without_rows(), Guesses(by_leaf, leaves)
 
     def make_model(self, committee: Committee[GrownTree]) -> Model:
         """A regressor takes the weighted median. A classifier's leaves hold votes."""

@@ -64,8 +64,7 @@ def grow_on_bags(
                 grown = builder.grow(weights, bag.seed, checkpoint)
             finally:
                 idle.put(builder)
-        # Another thread may by now be writing the builder's `leaf_of_row`.
-        grown = prune_tree(grown._replace(leaf_of_row=np.empty(0, np.int32)), recipe.ccp_alpha)
+        grown = prune_tree(grown.without_rows(), recipe.ccp_alpha)
         tree = grown.forest if bag.columns is None else renumber_columns(grown.forest, bag.columns)
         if recipe.vote_among:
             tree = tree._replace(value=_cast_votes(tree.value, recipe.vote_among))

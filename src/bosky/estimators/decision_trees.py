@@ -102,7 +102,8 @@ class _DecisionTree(MultiOutputMixin, TreeEstimator):
         held_out = self._read_held_out(eval_set, sample_weight_eval_set, training)
         if alpha is None and held_out is None:
             folds = read_folds(self.cv, training, X, y, groups, seed)
-        grown, links, pruning_table = builder.grow(training.sample.weights, seed), None, None
+        grown = builder.grow(training.sample.weights, seed).without_rows()
+        links = pruning_table = None
         if alpha is None:
             candidates = Candidates(grown, training, self.criterion)
             if held_out is None:

@@ -36,6 +36,10 @@ class GrownTree(NamedTuple):
     impurity: NDArray[np.float64]  # The mean over the outputs, as scikit-learn defines it.
     leaf_of_row: NDArray[np.int32]  # -1 for a row of weight 0. The next `grow` overwrites it.
 
+    def without_rows(self) -> "GrownTree":
+        """For keeping the tree while its builder grows others."""
+        return self._replace(leaf_of_row=np.empty(0, np.int32))
+
 
 class TreeBuilder:
     """Each thread needs a builder of its own, but they can share the table."""
