@@ -212,7 +212,7 @@ def test_files_from_a_newer_writer(path, sound):
     first, *others = header["arrays"]
     assert_refused(path, put_together(header, data, version=2), "newer.*format version 2")
     for change, name in [
-        ({"derived": []}, "derived"),
+        ({"ruler": []}, "ruler"),
         ({"link": "log"}, "log"),
         ({"schema": header["schema"] | {"units": []}}, "units"),
         ({"arrays": [first, *others, first | {"name": "slope", "size": 0}]}, "slope"),

@@ -54,7 +54,7 @@ def read_column(cells: Cells, column: int, start: int, out: NDArray[np.float64])
         _read_sparse(cells, column, start, out)
     elif len(cells.rows):
         for i in range(count):
-            out[i] = _load(address + cells.rows[start + i] * stride, storage)
+            out[i] = load_stored(address + cells.rows[start + i] * stride, storage)
     elif storage == FLOAT32 and stride == 4:
         for i in range(count):
             out[i] = _read_item(address, start + i, np.float32)
@@ -63,7 +63,7 @@ def read_column(cells: Cells, column: int, start: int, out: NDArray[np.float64])
             out[i] = _read_item(address, start + i, np.float64)
     else:
         for i in range(count):
-            out[i] = _load(address + (start + i) * stride, storage)
+            out[i] = load_stored(address + (start + i) * stride, storage)
 
     missing = cells.missing[column]
     if missing == missing:
@@ -84,7 +84,7 @@ def _read_item(typing: Any, address: Any, index: Any, dtype: Any) -> Any:
 
 
 @kernel
-def _load(address: int, storage: int) -> float:
+def load_stored(address: int, storage: int) -> float:
     if storage == FLOAT32:
         return float(read_at(address, np.float32))
     if storage == FLOAT64:
@@ -120,7 +120,7 @@ def _read_sparse(cells: Cells, column: int, start: int, out: NDArray[np.float64]
                     high = middle
         out[i] = 0.0
         if entry < end and entry_rows[entry] == row:
-            out[i] = _load(address + (entry - first) * stride, storage)
+            out[i] = load_stored(address + (entry - first) * stride, storage)
             entry += 1
         next_row = row + 1
 
@@ -130,5 +130,5 @@ def read_entries(cells: Cells, column: int, out: NDArray[np.float64]) -> None:
     """Fill `out` with a sparse column's entries, and then the value of the rows that have none."""
     address, stride, storage = cells.address[column], cells.stride[column], cells.storage[column]
     for i in range(cells.n_entries[column] + 1):
-        value = _load(address + i * stride, storage) if i < cells.n_entries[column] else 0.0
+        value = load_stored(address + i * stride, storage) if i < cells.n_entries[column] else 0.0
         out[i] = np.nan if value == cells.missing[column] else value

@@ -8,10 +8,13 @@ from bosky.data.cells import DENSE, STORAGE, Cells
 from bosky.data.values import Array, as_held
 from bosky.runtime.records import address_of
 
+PER_COLUMN = ("address", "stride", "storage", "missing", "first_entry", "n_entries")
+
 
 class Layout:
     def __init__(self, n_rows: int, n_columns: int) -> None:
         self.memory: list[Array] = []
+        self.sparse: Any = None
         self.cells = Cells(
             n_rows=int(n_rows),
             rows=np.empty(0, np.int64),
@@ -35,6 +38,7 @@ class Layout:
             stored = self._place(columns, matrix, missing)
             self.cells.address[columns] += np.arange(len(columns)) * stored.strides[1]
             return
+        self.sparse = matrix
         stored = self._place(columns, matrix.data, missing)
         bounds = matrix.indptr.astype(np.int64)
         self.cells.address[columns] += bounds[:-1] * stored.strides[0]
@@ -43,7 +47,7 @@ class Layout:
         self.cells = self.cells._replace(entry_rows=np.ascontiguousarray(matrix.indices, np.int64))
 
     def _place(self, columns: int | Array, array: Array, missing: float) -> Array:
-        stored = _as_stored(array)
+        stored = as_stored(array)
         self.memory.append(stored)
         self.cells.address[columns] = address_of(stored)
         self.cells.stride[columns] = stored.strides[0]
@@ -52,7 +56,7 @@ class Layout:
         return stored
 
 
-def _as_stored(array: Array) -> Array:
+def as_stored(array: Array) -> Array:
     """The array itself if `read_column` knows its dtype, else a copy in one that it knows."""
     if array.dtype.kind == "b":
         return array.view(np.uint8)

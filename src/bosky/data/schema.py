@@ -9,6 +9,9 @@ from enum import Enum
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 Level = str | int | float
 
 
@@ -72,6 +75,14 @@ class Schema:
             for position, column in enumerate(self.columns)
             if column.kind is not number or column.origin
         )
+
+    @cached_property
+    def is_category(self) -> NDArray[np.bool_]:
+        flags = np.zeros(len(self), np.bool_)
+        flags[[position for position in self.converted if self.columns[position].is_category]] = (
+            True
+        )
+        return flags
 
     def to_json(self) -> dict[str, Any]:
         return {

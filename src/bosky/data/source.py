@@ -54,7 +54,7 @@ def read_source(X: Any) -> Source:
         raise TypeError("X is a LazyFrame: call its collect() method first.")
     if is_frame(X):
         return _read_frame(X)
-    if _is_instance(X, "scipy.sparse", "sparray", "spmatrix"):
+    if is_sparse(X):
         return _read_sparse(X)
     return _read_matrix(to_array(X, "X"))
 
@@ -144,8 +144,13 @@ def _read_frame(frame: Any) -> Source:
     return Source(frame.shape[0], len(names), names, blocks, singles)
 
 
-def _read_sparse(matrix: Any) -> Source:
-    from scipy.sparse import csc_array
+def is_sparse(obj: Any) -> bool:
+    return _is_instance(obj, "scipy.sparse", "sparray", "spmatrix")
+
+
+def to_canonical(matrix: Any, *, by_row: bool) -> Any:
+    """A checked CSR or CSC array, with sorted indices and no duplicates."""
+    from scipy.sparse import csc_array, csr_array
 
     _check_shape(matrix.shape)
     if matrix.dtype.kind not in "biuf":
@@ -157,10 +162,15 @@ def _read_sparse(matrix: Any) -> Source:
         except ValueError as error:
             raise ValueError(f"X is not a valid sparse matrix: {error}.") from None
     # A new object over the same memory: SciPy works out afresh whether it is canonical.
-    matrix = csc_array(matrix.tocsc())
+    matrix = csr_array(matrix.tocsr()) if by_row else csc_array(matrix.tocsc())
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
+    return matrix
+
+
+def _read_sparse(matrix: Any) -> Source:
+    matrix = to_canonical(matrix, by_row=False)
     n_rows, n_columns = matrix.shape
     return Source(n_rows, n_columns, None, [Block(np.arange(n_columns), matrix)], {})
 

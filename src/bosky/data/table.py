@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NoReturn
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from bosky.data.cells import Cells
 from bosky.data.columns import convert_column, learn_column
-from bosky.data.layout import Layout
+from bosky.data.layout import PER_COLUMN, Layout
 from bosky.data.matching import check_rows, find_categorical, match_columns
 from bosky.data.measures import may_merge
 from bosky.data.schema import Column, Kind, Schema, check_marker
@@ -25,6 +25,8 @@ class Table:
     schema: Schema
     cells: Cells
     _memory: list[Array] = field(repr=False)
+    # The CSC array that the sparse columns lie in, under their own positions.
+    sparse: Any = field(default=None, repr=False)
 
     @property
     def n_rows(self) -> int:
@@ -39,7 +41,22 @@ class Table:
         rows = check_rows(rows, self.n_rows)
         if len(self.cells.rows):
             rows = self.cells.rows[rows]
-        return Table(self.schema, self.cells._replace(n_rows=len(rows), rows=rows), self._memory)
+        return replace(self, cells=self.cells._replace(n_rows=len(rows), rows=rows))
+
+    @property
+    def n_stored_rows(self) -> int:
+        """How many rows a column must store, for this table's rows to be among them."""
+        return int(self.cells.rows.max()) + 1 if len(self.cells.rows) else self.n_rows
+
+    def append(self, schema: Schema, matrix: Array) -> "Table":
+        """With more columns, which have `n_stored_rows` rows. `schema` describes old and new."""
+        layout = Layout(self.n_rows, matrix.shape[1])
+        layout.place_matrix(np.arange(matrix.shape[1]), matrix, math.nan)
+        old, new = self.cells._asdict(), layout.cells._asdict()
+        joined: dict[str, Any] = {name: np.append(old[name], new[name]) for name in PER_COLUMN}
+        return Table(
+            schema, self.cells._replace(**joined), self._memory + layout.memory, self.sparse
+        )
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("A Table holds memory addresses, so it cannot be copied or pickled.")
@@ -90,7 +107,7 @@ def _lay_out(source: Source, schema: Schema, position_of: Array) -> Table:
             layout.place_column(index, values.array, schema.missing)
         else:
             layout.place_column(index, convert_column(values.hide(schema.missing), column))
-    return Table(schema, layout.cells, layout.memory)
+    return Table(schema, layout.cells, layout.memory, layout.sparse)
 
 
 def _check_missing(missing: Any) -> float:

@@ -28,6 +28,7 @@ _DTYPES = {
 }
 
 Arrays = dict[str, NDArray[Any]]
+Extras = dict[str, tuple[str, ...]]  # Sections that a file may have, and the arrays of each.
 
 
 def pack(header: dict[str, Any], arrays: Arrays) -> list[bytes]:
@@ -44,14 +45,15 @@ def pack(header: dict[str, Any], arrays: Arrays) -> list[bytes]:
 
 
 def unpack(
-    stream: BinaryIO, sections: Collection[str], names: Collection[str]
+    stream: BinaryIO, sections: Collection[str], names: Collection[str], extras: Extras
 ) -> tuple[dict[str, Any], Arrays]:
-    """Read a file that has exactly these header sections and these arrays."""
+    """Read a file that has these header sections and arrays, and no others but `extras`."""
     text, data = _read_verified(stream)
     header = decode_header(text)
-    _expect(header, [*sections, "arrays"], "section")
+    present = [section for section in extras if section in header]
+    _expect(header, [*sections, *present, "arrays"], "section")
     entries = _read_entries(header.pop("arrays"))
-    _expect(entries, names, "array")
+    _expect(entries, [*names, *(name for section in present for name in extras[section])], "array")
     if sum(entry["size"] for entry in entries.values()) != len(data):
         raise ValueError("the sizes of its arrays do not add up to the size of the file")
     arrays, start = {}, 0

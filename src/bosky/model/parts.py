@@ -1,12 +1,13 @@
 """What a model is made of, apart from whatever learner made it."""
 
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.data.derived import Derived
+from bosky.data.derived import Derived, check_derived, extend_schema
 from bosky.data.schema import Schema
 from bosky.model.forest import Forest
 from bosky.model.outputs import classes_by_output
@@ -32,7 +33,7 @@ class Parts:
         link: The name of the function that turns margins into predictions.
         classes: The labels, in the order of `predict_proba`'s columns; None for a regressor.
             With several targets, a list of arrays.
-        complete_columns: Which columns had no missing value in training.
+        complete_columns: Which columns of the schema had no missing value in training.
         trees_per_round: How many trees one round of training added.
         details: How the model was trained, as JSON values. Predictions do not depend on it.
     """
@@ -55,6 +56,7 @@ class Parts:
             raise TypeError(f"trees_per_round must be an int, got {self.trees_per_round!r}")
         vars(self).update(
             forest=freeze_forest(self.forest),
+            derived=check_derived(self.derived, self.schema),
             base_margin=freeze(self.base_margin, "base_margin", np.float64),
             complete_columns=freeze(self.complete_columns, "complete_columns", np.bool_),
         )
@@ -63,13 +65,18 @@ class Parts:
             vars(self)["classes"] = freeze_classes(self.classes)
             n_classes = list(map(len, classes_by_output(self.classes)))
         check_outputs(self.base_margin, self.link, n_classes)
-        check_forest(self.forest, self.schema, self.n_outputs)
+        check_forest(self.forest, self.extended_schema, self.n_outputs)
         if self.link == "median":
             check_median(self.forest, self.n_outputs)
         if len(self.complete_columns) != len(self.schema):
             raise ValueError(f"complete_columns must have {len(self.schema)} entries")
         if self.trees_per_round < 1 or self.n_trees % self.trees_per_round:
             raise ValueError(f"trees_per_round must be positive and divide {self.n_trees} trees")
+
+    @cached_property
+    def extended_schema(self) -> Schema:
+        """The columns that `forest.feature` counts: the schema's, and then the derived ones."""
+        return extend_schema(self.schema, self.derived)
 
     @property
     def n_trees(self) -> int:

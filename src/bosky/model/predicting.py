@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bosky.data.deriving import extend_table
 from bosky.data.schema import list_some
 from bosky.data.table import Table, read_table
 from bosky.data.targets import read_margins
-from bosky.model.gaps import estimate_presence, find_emptied
+from bosky.model.gaps import estimate_presence, find_emptied, find_gappy
 from bosky.model.outputs import to_labels, to_numbers, to_probabilities
 from bosky.model.parts import Parts
 from bosky.model.predictor import Predictor
@@ -47,18 +48,18 @@ class Predicting(Parts):
     def apply(self, X: Any, *, n_jobs: int | None = None) -> NDArray[np.int32]:
         """The leaf that each row reaches, as a node number within its tree: (rows, trees)."""
         table = read_table(X, self.schema)
-        leaves, has_missing = self._predictor.find_leaves(table, n_jobs)
+        leaves, has_missing = self._predictor.find_leaves(extend_table(table, self.derived), n_jobs)
         self._warn_of_gaps(table, has_missing, stacklevel=3)
         return leaves
 
     @cached_property
     def _predictor(self) -> Predictor:
         # Made on first use, so that a fit does not pay for it. Threads that race make equal ones.
-        return Predictor(self.forest, self.schema)
+        return Predictor(self.forest, self.extended_schema)
 
     @cached_property
     def _presence(self) -> NDArray[np.float64]:
-        return estimate_presence(self.forest, len(self.schema))
+        return estimate_presence(self.forest, self.derived, self.schema)
 
     def _margins(self, X: Any, base_margin: Any, n_jobs: int | None) -> NDArray[np.float64]:
         table = read_table(X, self.schema)
@@ -66,11 +67,14 @@ class Predicting(Parts):
         margins = np.empty((table.n_rows, self.n_outputs))
         margins[:] = self.base_margin if given is None else given
         add = self._predictor.add_median if self.link == "median" else self._predictor.add_trees
-        has_missing = add(table, margins, n_jobs)
+        has_missing = add(extend_table(table, self.derived), margins, n_jobs)
         self._warn_of_gaps(table, has_missing, stacklevel=4)
         return margins
 
     def _warn_of_gaps(self, table: Table, has_missing: NDArray[np.bool_], stacklevel: int) -> None:
+        has_missing = has_missing[: len(self.schema)]
+        if sources := sorted({column for one in self.derived for column in one.columns}):
+            has_missing[sources] = find_gappy(table, sources)
         if not has_missing.any():
             return
         new = np.flatnonzero(has_missing & self.complete_columns).tolist()

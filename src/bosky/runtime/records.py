@@ -29,6 +29,15 @@ def address_of(array: np.ndarray) -> int:
     return array.ctypes.data
 
 
+class Packed:
+    """A record that many calls take, written out once. It can stand wherever the record can."""
+
+    def __init__(self, record: Record) -> None:
+        self.record = record  # The slots point into its arrays.
+        self.slots: list[int] = []
+        self.layout = pack(record, self.slots)
+
+
 def pack(value: Any, slots: list[int]) -> Layout:
     """Append `value` to `slots`, as kernels will read it, and return its layout."""
     if isinstance(value, np.ndarray):
@@ -38,6 +47,9 @@ def pack(value: Any, slots: list[int]) -> Layout:
         return value.dtype, value.ndim
     if isinstance(value, tuple):
         return type(value), tuple([pack(field, slots) for field in value])
+    if isinstance(value, Packed):
+        slots += value.slots
+        return value.layout
     if isinstance(value, float | np.floating):
         slots += struct.unpack("q", struct.pack("d", value))
         return float

@@ -5,6 +5,8 @@ import numbers
 import os
 import threading
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -12,7 +14,7 @@ import numpy as np
 from bosky.runtime.board import CLOSED, DONE, FAILED, WAITING, assist, lead, new_board
 from bosky.runtime.compiler import Task
 from bosky.runtime.intrinsics import MAX_RECORDS
-from bosky.runtime.records import Record, address_of, pack
+from bosky.runtime.records import Packed, Record, address_of, pack
 
 MAX_THREADS = 1024
 
@@ -46,7 +48,7 @@ class Call:
     winning it back.
     """
 
-    def __init__(self, task: Task, *records: Record, is_long: bool = False) -> None:
+    def __init__(self, task: Task, *records: Record | Packed, is_long: bool = False) -> None:
         self.name = task.function.__name__
         self._records = records  # The slots point into their arrays.
         slots = [0] * (3 + MAX_RECORDS)  # Code, records, result and exception.
@@ -68,6 +70,17 @@ class Call:
         if self._function(self._output, self._output + 8, index, worker, *self._pointers) > 0:
             raise _failure(self)
         return self._result.value
+
+    def bare(self) -> Callable[[], int]:
+        """`self(0, 0)` at a fraction of the cost, for as long as `self` lives.
+
+        It keeps the GIL, and returns a status that is positive if a bounds check failed.
+        """
+        # With no declared argument types, ctypes converts nothing that is already a reference.
+        function = ctypes.PYFUNCTYPE(ctypes.c_int32)(int(self._slots[0]))
+        addresses = self._output, self._output + 8, 0, 0, *self._pointers[: len(self._records)]
+        null = ctypes.c_char.from_address(0)
+        return partial(function, *(ctypes.byref(null, address) for address in addresses))
 
 
 class Job:
@@ -102,7 +115,7 @@ class Team:
         for helper in self._helpers:
             helper.join()
 
-    def bind(self, task: Task, *records: Record) -> Job:
+    def bind(self, task: Task, *records: Record | Packed) -> Job:
         return Job(self, Call(task, *records))
 
     def run(self, call: Call, n_tasks: int) -> None:
