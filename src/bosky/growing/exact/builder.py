@@ -7,19 +7,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.binning.ranks import NO_LOOKUPS, SortedTable
+from bosky.binning.ranks import SortedTable
 from bosky.binning.sorting import RADIX
 from bosky.growing.exact.criteria import FIRST_SLOT, N_PARTS, TERMS, Targets
 from bosky.growing.exact.limits import Limits
 from bosky.growing.exact.nodes import NODE, RUN, STATE, Tree, Work
+from bosky.growing.exact.planning import plan_search
 from bosky.growing.exact.steps import FINISHED, FULL, grow
 from bosky.growing.exact.writing import new_written, write_tree
 from bosky.model.forest import Forest
 from bosky.runtime.team import Call
 from bosky.runtime.vectors import LANES
 
-# Nanoseconds for a row in a node: to keep one of its entries in order, and to fetch one.
-KEEPING_COST, FETCHING_COST = 0.9, 10.0
 FIRST_CAPACITY = 1024
 
 
@@ -76,15 +75,12 @@ class TreeBuilder:
         )
         self.set_targets(targets)
 
-        keeps_runs = not limits.cuts_at_random and _is_keeping_cheaper(table, limits)
-        if limits.cuts_at_random:
-            self._lookup = table.value_lookup
-        else:
-            self._lookup = NO_LOOKUPS if keeps_runs else table.rank_lookup
+        keeps_runs, self._lookup, buckets = plan_search(table, limits, self._targets.is_one_number)
         by_row = np.zeros((3, n_rows + LANES if limits.cuts_at_random else 0))
         n_levels = min(int(ranks.n_levels.max()), n_rows) + 1
         self._work = Work(
             keeps_runs=keeps_runs,
+            buckets=buckets,
             most_words=-(-int(ranks.n_levels.max()) // 64),
             entries=np.empty(len(ranks.entries) if keeps_runs else n_rows + 1, np.int64),
             spare=np.empty(n_rows + 1, np.int64),
@@ -146,7 +142,7 @@ class TreeBuilder:
         min_gain = (
             limits.min_impurity_decrease and limits.min_impurity_decrease * total / impurity_unit
         )
-        self._tree.state[0] = seed, 0, min_gain or -math.inf, 0, 0, 0, 0, 0
+        self._tree.state[0] = seed, 0, min_gain or -math.inf, 0, 0, 0, 0, 0, 0
 
         while (status := self._grow()) != FINISHED:
             if status == FULL:
@@ -195,15 +191,6 @@ class TreeBuilder:
             written.impurity[:n_nodes].copy(),
             self._tree.node_of,
         )
-
-
-def _is_keeping_cheaper(table: SortedTable, limits: Limits) -> bool:
-    ranks = table.ranks
-    entries_per_row = ranks.n_entries.sum() / ranks.n_rows
-    n_drawn = min(limits.max_columns, len(ranks.first))
-    # A column with few entries is fetched by passing over them, which costs little in large nodes.
-    density = min(1.0, 8 * entries_per_row / len(ranks.first))
-    return bool(KEEPING_COST * entries_per_row <= FETCHING_COST * n_drawn * density)
 
 
 def _choose_unit(largest: float) -> float:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bosky.growing.exact.buckets import Buckets
 from bosky.runtime.compiler import kernel
 
 NONE = -1
@@ -15,6 +16,8 @@ NODE = np.dtype(
         ("start", np.int64),
         ("stop", np.int64),
         ("depth", np.int64),
+        ("parent", np.int64),
+        ("histogram", np.int64),  # Or NONE.
         ("first_run", np.int64),
         ("n_runs", np.int64),
         ("weight", np.float64),
@@ -46,6 +49,7 @@ STATE = np.dtype(
         ("n_waiting", np.int64),
         ("n_runs", np.int64),
         ("n_words", np.int64),
+        ("n_histograms", np.int64),
     ]
 )
 
@@ -66,13 +70,15 @@ class Tree(NamedTuple):
 
 
 class Work(NamedTuple):
-    """There are two ways to get a node's entries in a column.
+    """There are three ways to get a node's entries in a column.
 
     If most columns are searched at each node, all are *kept* in order by partitioning `entries` at
-    every split. If few are, each is *fetched* when it is drawn.
+    every split. If few are, each is *fetched* when it is drawn. A shallow tree sums its rows
+    into *buckets*, and fetches only the columns that have none.
     """
 
     keeps_runs: bool
+    buckets: Buckets
     most_words: int  # In one set of levels.
     entries: NDArray[np.int64]  # Laid out like `Ranks.entries`, or one fetched run.
     spare: NDArray[np.int64]

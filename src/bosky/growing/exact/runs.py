@@ -39,7 +39,7 @@ def start_runs(ranks: Ranks, tree: Tree, work: Work, root: Any) -> None:
         stop = start + ranks.n_entries[column]
         entries, n_rows = ranks.entries[start:stop], ranks.n_rows
         if work.keeps_runs and not reads_table(tree, root):
-            stop = start + _filter(entries, tree, 0, work.entries[start:])
+            stop = start + filter_entries(entries, tree, 0, work.entries[start:])
             entries, n_rows = work.entries[start:stop], root.stop
         _add_run(tree, root, column, start, stop, varies(entries, n_rows))
     tree.state[0].n_runs = root.n_runs
@@ -75,7 +75,7 @@ def fetch_run(
     rows = tree.rows[node.start : node.stop]
     cost = len(rows) * (SORTING_COST if in_order else 1)
     if lookup.position[column] == NO_LOOKUP or n_entries < cost:
-        return _filter(ranks.entries[first : first + n_entries], tree, index, work.entries)
+        return filter_entries(ranks.entries[first : first + n_entries], tree, index, work.entries)
     by_row = lookup.ranks[lookup.position[column]]
     for i in range(len(rows)):
         work.entries[i] = signed(by_row[rows[i]]) << 32 | rows[i]
@@ -85,7 +85,9 @@ def fetch_run(
 
 
 @kernel
-def _filter(entries: NDArray[np.int64], tree: Tree, index: int, out: NDArray[np.int64]) -> int:
+def filter_entries(
+    entries: NDArray[np.int64], tree: Tree, index: int, out: NDArray[np.int64]
+) -> int:
     count = 0
     for i in range(len(entries)):
         out[count] = entries[i]

@@ -42,7 +42,7 @@ def scan(
     n_ranks = rank_of(entries[len(entries) - 1]) - rank_of(entries[0]) + 1
     if len(entries) < n_ranks * (MIN_STRETCH + len(left)):
         if targets.is_one_number:
-            return _scan_numbers(targets, entries, rank, left, node)
+            return scan_numbers(targets, entries, rank, left, node)
         if has_one_label(targets) and not targets.is_logarithmic:
             return _scan_classes(targets, entries, rank, left, node)
     found, start = NONE, 0
@@ -56,7 +56,7 @@ def scan(
 
 
 @kernel
-def _scan_numbers(
+def scan_numbers(
     targets: Targets, entries: NDArray[np.int64], rank: int, left: NDArray[np.float64], node: Any
 ) -> int:
     stats, whole = targets.stats, targets.total[WEIGHT]

@@ -5,13 +5,21 @@ from typing import Any
 from numpy.typing import NDArray
 
 from bosky.binning.ranks import Lookup, Ranks
+from bosky.growing.exact.bucket_cuts import (
+    copy_levels,
+    find_cut_in_buckets,
+    raise_to_floor,
+    varies_in_buckets,
+)
+from bosky.growing.exact.buckets import NO_BUCKETS
 from bosky.growing.exact.criteria import FIRST_SLOT, ROUNDING, TIE, WEIGHT, Targets, log_score
 from bosky.growing.exact.draws import draw
+from bosky.growing.exact.histograms import fill_histogram
 from bosky.growing.exact.limits import UNLIMITED, Limits
 from bosky.growing.exact.nodes import NONE, Tree, Work
 from bosky.growing.exact.random_cuts import gather_stats, try_random_cut
 from bosky.growing.exact.runs import fetch_run, reads_table, varies
-from bosky.growing.exact.subsets import find_subset
+from bosky.growing.exact.subsets import find_subset, sum_levels
 from bosky.growing.exact.thresholds import find_best_cut
 from bosky.runtime.compiler import kernel
 
@@ -30,12 +38,15 @@ def search_node(
 ) -> None:
     """Columns are drawn without replacement, constant ones too, until one has been searched."""
     node, n_columns = tree.nodes[index], len(ranks.first)
-    runs, n_rows = tree.runs[node.first_run :], node.stop - node.start
+    runs = tree.runs[node.first_run :]
     _set_terms(targets, tree, index)
     node.gain, node.first_word = NO_GAIN * node.loss, tree.state[0].n_words
     if limits.cuts_at_random:
         gather_stats(targets, tree, work, node)
-    source = ranks.entries if work.keeps_runs and reads_table(tree, node) else work.entries
+    if len(work.buckets.codes):
+        fill_histogram(targets, tree, work.buckets, index)
+        for column in range(n_columns if limits.max_columns >= n_columns else 0):
+            raise_to_floor(ranks, targets, tree, work.buckets, index, column)
     n_drawn = n_searched = n_constant = 0
     while n_searched + n_constant < node.n_runs:
         n_live, is_extra = node.n_runs - n_constant, n_drawn >= limits.max_columns
@@ -51,18 +62,13 @@ def search_node(
         if chosen >= n_live:
             continue
 
-        column, start, stop = runs[chosen].column, runs[chosen].start, runs[chosen].stop
+        column = runs[chosen].column
+        if limits.max_columns < n_columns:
+            raise_to_floor(ranks, targets, tree, work.buckets, index, column)
         if limits.cuts_at_random:
             is_varied = try_random_cut(ranks, lookup, targets, tree, work, index, column)
         else:
-            if not work.keeps_runs:
-                start, stop = 0, fetch_run(ranks, lookup, tree, work, index, column, True)
-            entries = source[start:stop]
-            is_varied = varies(entries, n_rows)
-            if is_varied and ranks.n_levels[column]:
-                find_subset(ranks, targets, tree, work, node, column, entries)
-            elif is_varied:
-                find_best_cut(ranks, targets, work, node, column, entries)
+            is_varied = _search_column(ranks, lookup, targets, tree, work, index, runs[chosen])
         # Searched runs gather at the front of the list, and constant ones at the back.
         _swap(runs, chosen, n_searched if is_varied else n_live - 1)
         n_searched, n_constant = n_searched + is_varied, n_constant + (not is_varied)
@@ -71,6 +77,36 @@ def search_node(
     node.gain -= targets.terms[0].tie
     if limits.max_leaves == UNLIMITED:  # Or else other nodes will shuffle a list that they share.
         node.n_runs -= n_constant
+
+
+@kernel
+def _search_column(
+    ranks: Ranks, lookup: Lookup, targets: Targets, tree: Tree, work: Work, index: int, run: Any
+) -> bool:
+    """Give the node the column's best split if that is better, and say if the column varies."""
+    node, column, start, stop = tree.nodes[index], run.column, run.start, run.stop
+    has_buckets = work.buckets.position[column] != NO_BUCKETS
+    source = ranks.entries if work.keeps_runs and reads_table(tree, node) else work.entries
+    if has_buckets:
+        start = stop = 0
+    elif not work.keeps_runs:
+        start, stop = 0, fetch_run(ranks, lookup, tree, work, index, column, True)
+    entries = source[start:stop]
+    if has_buckets:
+        is_varied = varies_in_buckets(ranks, tree, work.buckets, index, column)
+    else:
+        is_varied = varies(entries, node.stop - node.start)
+    if is_varied and ranks.n_levels[column]:
+        if has_buckets:
+            n_levels = copy_levels(targets, tree, work, index, column)
+        else:
+            n_levels = sum_levels(ranks, targets, work, column, entries)
+        find_subset(ranks, targets, tree, work, node, column, n_levels)
+    elif is_varied and has_buckets:
+        find_cut_in_buckets(ranks, targets, tree, work, index, column)
+    elif is_varied:
+        find_best_cut(ranks, targets, work, node, column, entries)
+    return is_varied
 
 
 @kernel

@@ -3,22 +3,17 @@
 import math
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from bosky.binning.ranks import MISSING_RANK, Lookup, Ranks, rank_of, row_of
-from bosky.growing.entries import divide_entries
+from bosky.binning.ranks import Lookup, Ranks
 from bosky.growing.exact.criteria import ROUNDING, Targets
+from bosky.growing.exact.dividing import divide_rows, mark_cut
 from bosky.growing.exact.limits import UNLIMITED, Limits
 from bosky.growing.exact.nodes import NONE, Tree, Work
 from bosky.growing.exact.random_cuts import mark_random_cut
-from bosky.growing.exact.runs import fetch_run, partition_runs, reads_table, start_runs
+from bosky.growing.exact.runs import partition_runs, start_runs
 from bosky.growing.exact.search import search_node
 from bosky.growing.exact.summary import add_node
 from bosky.growing.heap import pop, push
 from bosky.runtime.compiler import kernel, task
-from bosky.runtime.intrinsics import signed
-from bosky.runtime.vectors import select
 
 FINISHED, PAUSED, FULL = 0, 1, 2
 CELLS_PER_CALL = 2**24
@@ -63,11 +58,12 @@ def grow(
             if limits.cuts_at_random:
                 mark_random_cut(ranks, lookup, tree, work, index)
             else:
-                _mark_cut(ranks, lookup, tree, work, index)
-            middle = _divide_rows(tree, work, node)
+                mark_cut(ranks, lookup, tree, work, index)
+            middle = divide_rows(tree, work, node)
 
         n_waiting = state.n_waiting
         for new in range(first, first + (2 if first else 1)):
+            nodes[new].parent = index
             bounds = (start, middle) if new == first else (middle, stop)
             if add_node(targets, tree, limits, bounds[0], bounds[1], depth):
                 _put_aside(tree, new, math.inf, is_best_first)
@@ -128,52 +124,3 @@ def _hand_down_runs(ranks: Ranks, tree: Tree, work: Work, parent: Any, is_best_f
     if not is_best_first:  # The newest node goes first, so the lists after its own are done with.
         tree.state[0].n_runs = parent.first_run + parent.n_runs
     partition_runs(ranks, tree, work, parent, left, right)
-
-
-@kernel
-def _mark_cut(ranks: Ranks, lookup: Lookup, tree: Tree, work: Work, index: int) -> None:
-    """Fill `tree.goes_right` for the node's split."""
-    node = tree.nodes[index]
-    source, start, stop = work.entries, 0, 0
-    if work.keeps_runs:
-        position = node.first_run
-        while tree.runs[position].column != node.column:
-            position += 1
-        start, stop = tree.runs[position].start, tree.runs[position].stop
-        source = ranks.entries if reads_table(tree, node) else source
-    else:
-        stop = fetch_run(ranks, lookup, tree, work, index, node.column, False)
-    entries, rows, goes_right = (
-        source[start:stop],
-        tree.rows[node.start : node.stop],
-        tree.goes_right,
-    )
-    codes, words = ranks.values[ranks.first[node.column] :], tree.words[node.first_word :]
-    if len(entries) < len(rows):
-        default_right = _goes_right(node, ranks.default_rank[node.column], codes, words)
-        for i in range(len(rows)):
-            goes_right[rows[i]] = default_right
-    for i in range(len(entries)):
-        goes_right[row_of(entries[i])] = _goes_right(node, rank_of(entries[i]), codes, words)
-
-
-@kernel
-def _divide_rows(tree: Tree, work: Work, node: Any) -> int:
-    """Move the left child's rows to the front, and return where they end."""
-    rows = tree.rows[node.start : node.stop]
-    n_left = divide_entries(rows, rows, work.spare, tree.goes_right)
-    if node.missing_left == NONE:
-        node.missing_left = 2 * n_left > len(rows)
-    return int(node.start + n_left)
-
-
-@kernel
-def _goes_right(
-    node: Any, rank: int, codes: NDArray[np.float64], words: NDArray[np.uint64]
-) -> bool:
-    if node.n_words == 0:
-        return bool(select(rank == MISSING_RANK, node.missing_left != 1, rank > node.last_left))
-    if rank == MISSING_RANK:
-        return True
-    code = int(codes[rank])
-    return bool(code >> 6 >= node.n_words or not signed(words[code >> 6]) >> (code & 63) & 1)

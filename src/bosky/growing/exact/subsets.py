@@ -29,17 +29,10 @@ MAX_SETS = 128
 
 @kernel
 def find_subset(
-    ranks: Ranks,
-    targets: Targets,
-    tree: Tree,
-    work: Work,
-    node: Any,
-    column: int,
-    entries: NDArray[np.int64],
+    ranks: Ranks, targets: Targets, tree: Tree, work: Work, node: Any, column: int, n_levels: int
 ) -> None:
-    """Make it the node's split, if it beats the one that the node has. Entries are sorted."""
-    n_levels, gain_before = _sum_levels(ranks, targets, work, column, entries), node.gain
-    n_slots = len(targets.total) - FIRST_SLOT
+    """Make it the node's split, if it beats the one that the node has. The levels are summed."""
+    n_slots, gain_before = len(targets.total) - FIRST_SLOT, node.gain
     n_orders = 1 if n_slots == 2 and targets.values.shape[1] == 1 else n_slots
     if n_orders > 1 and 1 << min(n_levels - 1, 40) <= max(MAX_SETS, node.stop - node.start):
         _try_all_sets(targets, work, node, n_levels)
@@ -51,9 +44,10 @@ def find_subset(
 
 
 @kernel
-def _sum_levels(
+def sum_levels(
     ranks: Ranks, targets: Targets, work: Work, column: int, entries: NDArray[np.int64]
 ) -> int:
+    """Fill `work.level_sums` and `work.level_ranks` from sorted entries, and count the levels."""
     n_levels = start = 0
     while start < len(entries):
         stop = end_of_stretch(entries, start)

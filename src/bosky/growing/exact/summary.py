@@ -27,6 +27,7 @@ def add_node(
     state.n_nodes += 1
     node.start, node.stop, node.depth = start, stop, depth
     node.left, node.is_searched, node.column, node.n_words = 0, False, NONE, 0
+    node.histogram = NONE
     for i in range(len(rows)):
         tree.node_of[rows[i]] = index
     if targets.has_labels:

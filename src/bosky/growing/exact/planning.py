@@ -1,0 +1,61 @@
+"""Chooses the cheapest way for a tree's nodes to get at their rows in each column."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.binning.ranks import NO_LOOKUP, NO_LOOKUPS, Lookup, Ranks, SortedTable
+from bosky.growing.exact.buckets import MAX_BUCKETS, STRIDE, Buckets, make_buckets
+from bosky.growing.exact.limits import Limits
+
+# Nanoseconds for an entry: to keep it in order through a split, to fetch it in order, to pass over
+# it in looking for a node's, and to scan it.
+KEEPING_COST, FETCHING_COST, FILTERING_COST, SCANNING_COST = 0.9, 10.0, 0.4, 0.8
+SUMMING_COST, BUCKET_COST = 0.25, 4.0  # To sum a row into a histogram, and to search a bucket.
+MOST_HISTOGRAM_BYTES = 2**27
+
+
+class Plan(NamedTuple):
+    keeps_runs: bool
+    lookup: Lookup
+    buckets: Buckets
+
+
+def plan_search(table: SortedTable, limits: Limits, is_one_number: bool) -> Plan:
+    ranks, none = table.ranks, np.empty(0, np.int64)
+    if limits.cuts_at_random:
+        return Plan(False, table.value_lookup, make_buckets(ranks, none, 0))
+
+    # All costs are for one row, at one depth.
+    n_columns, entries_per_row = len(ranks.first), ranks.n_entries.sum() / ranks.n_rows
+    drawn_share = min(1.0, limits.max_columns / n_columns)
+    scanning = SCANNING_COST * drawn_share * entries_per_row
+    keeping = KEEPING_COST * entries_per_row
+    # A column with few entries is fetched by passing over them, which costs little in large nodes.
+    fetching = FETCHING_COST * drawn_share * min(n_columns, 8 * entries_per_row)
+    n_searched = min(2.0 ** min(limits.max_depth, 40) - 1, 2 * limits.max_leaves - 3)
+    if is_one_number:
+        columns, summing = _choose_bucketed(ranks, n_searched, drawn_share)
+        n_histograms = int(min(2 ** min(limits.max_depth - 1, 40), limits.max_leaves))
+        fits = 0 < 8 * STRIDE * len(columns) * n_histograms <= MOST_HISTOGRAM_BYTES
+        if fits and summing < scanning + min(keeping, fetching):
+            lookup = NO_LOOKUPS._replace(position=np.full(n_columns, NO_LOOKUP))
+            return Plan(False, lookup, make_buckets(ranks, columns, n_histograms))
+    keeps_runs = bool(keeping <= fetching)
+    lookup = NO_LOOKUPS if keeps_runs else table.rank_lookup
+    return Plan(keeps_runs, lookup, make_buckets(ranks, none, 0))
+
+
+def _choose_bucketed(
+    ranks: Ranks, n_searched: float, drawn_share: float
+) -> tuple[NDArray[np.int64], float]:
+    """The columns that cost less in buckets than by passing over their entries, and the total."""
+    searches = drawn_share * n_searched / math.log2(n_searched + 1)  # Of a column, at one depth.
+    shares = ranks.n_entries / ranks.n_rows
+    filtering = shares * (FILTERING_COST * searches + SCANNING_COST * drawn_share)
+    n_buckets = np.minimum(np.sqrt(ranks.n_entries), MAX_BUCKETS)
+    summing = SUMMING_COST + BUCKET_COST * searches * n_buckets / ranks.n_rows
+    is_bucketed = (summing < filtering) & (ranks.n_levels < MAX_BUCKETS)
+    return np.flatnonzero(is_bucketed), float(np.where(is_bucketed, summing, filtering).sum())
