@@ -1,33 +1,25 @@
 """`AdaBoostClassifier` (SAMME) and `AdaBoostRegressor` (AdaBoost.R2)."""
 
-from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator, Sequence
-from functools import partial
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin, MetaEstimatorMixin, RegressorMixin
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import has_fit_parameter
 
-from bosky.ensembles.adaboost import run_adaboost
 from bosky.ensembles.adaboost_rules import R2, R2_LOSSES, Rule, Samme, margin_terms
-from bosky.estimators.adaboost_members import Clones, Trees
-from bosky.estimators.checks import check_choice, check_integer, check_number, check_seed
+from bosky.estimators.adaboost_base import AdaBoost
+from bosky.estimators.adaboost_members import Trees
+from bosky.estimators.checks import check_choice
+from bosky.estimators.classical import LogProbabilityMixin
 from bosky.estimators.decision_trees import DecisionTreeClassifier, DecisionTreeRegressor
 from bosky.estimators.ensemble_base import (
-    MemberEnsemble,
-    choose_categorical,
-    is_plain_tree,
     read_base,
-    take_input_tags,
 )
-from bosky.estimators.inputs import Training, read_training
+from bosky.estimators.inputs import Training
 from bosky.model.links import softmax, weighted_median
-
-RATES = 1e-100, 1e100  # Within these, the members' weights and their sum are finite and above 0.
 
 _PARAMETERS = """
 
@@ -48,84 +40,7 @@ _PARAMETERS = """
     """
 
 
-class _AdaBoost(MetaEstimatorMixin, MemberEnsemble, ABC):
-    _members_: Trees | Clones
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Learn from a table. If that fails or is interrupted, an earlier model is kept.
-
-        Args:
-            sample_weight: The first round's weights. A row of weight 0 is as good as absent.
-        """
-        n_rounds = check_integer("n_estimators", self.n_estimators, 1)
-        rate = check_number("learning_rate", self.learning_rate, *RATES)
-        seed, base = check_seed(self.random_state), self._read_base()
-        training = read_training(
-            X,
-            y,
-            sample_weight,
-            has_classes=isinstance(self, ClassifierMixin),
-            categorical_features=choose_categorical(self.categorical_features, base),
-        )
-        rule = self._make_rule(training)
-        boost = partial(run_adaboost, rule=rule, n_rounds=n_rounds, learning_rate=rate, seed=seed)
-        members: Trees | Clones
-        if is_plain_tree(base):
-            members = Trees.fit(base, training, boost)
-        else:
-            members = Clones.fit(base, X, training, boost)
-
-        _, says, errors = members.committee
-        n_unused = n_rounds - len(says)
-        fitted = {
-            "_members_": members,
-            "estimator_": base,
-            "estimator_weights_": np.append(says, np.zeros(n_unused)),
-            "estimator_errors_": np.append(errors, np.ones(n_unused)),
-        }
-        if training.classes is not None:
-            fitted["n_classes_"] = len(training.classes)
-        if isinstance(members, Trees):
-            self._keep(members.model, **fitted)
-        else:
-            self._keep_without_model(members.schema, members.classes, **fitted)
-        return self
-
-    @abstractmethod
-    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
-        """`predict` after each member."""
-
-    def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
-        """The accuracy or R² after each member."""
-        score = accuracy_score if isinstance(self, ClassifierMixin) else r2_score
-        for predictions in self.staged_predict(X):
-            yield float(score(y, predictions, sample_weight=sample_weight))
-
-    @property
-    def feature_importances_(self) -> NDArray[np.float64]:
-        """The mean of the members' importances, by the members' weights."""
-        members = self._members
-        if isinstance(members, Trees):
-            return super().feature_importances_
-        importances = [member.feature_importances_ for member in members.estimators]
-        return np.asarray(np.average(importances, axis=0, weights=members.committee.says))
-
-    @property
-    def _members(self) -> Trees | Clones:
-        self._check_fitted()
-        return self._members_
-
-    @abstractmethod
-    def _read_base(self) -> Any: ...
-
-    @abstractmethod
-    def _make_rule(self, training: Training) -> Rule: ...
-
-    def __sklearn_tags__(self) -> Any:
-        return take_input_tags(super().__sklearn_tags__(), self.estimator)
-
-
-class AdaBoostClassifier(ClassifierMixin, _AdaBoost):
+class AdaBoostClassifier(ClassifierMixin, LogProbabilityMixin, AdaBoost):
     __doc__ = "SAMME: classifiers vote, each fitted to the rows that others missed." + _PARAMETERS
 
     def __init__(
@@ -137,11 +52,7 @@ class AdaBoostClassifier(ClassifierMixin, _AdaBoost):
         random_state: int | np.random.RandomState | np.random.Generator | None = None,
         categorical_features: str | Sequence[str | int] | None = "auto",
     ) -> None:
-        self.estimator = estimator
-        self.n_estimators = n_estimators
-        self.learning_rate = learning_rate
-        self.random_state = random_state
-        self.categorical_features = categorical_features
+        self._store(locals())
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class with the most weight of votes (the first, in a tie)."""
@@ -150,9 +61,6 @@ class AdaBoostClassifier(ClassifierMixin, _AdaBoost):
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """(rows, classes). They rank well, but stay much closer to equal than the truth."""
         return softmax(self._margins(X))
-
-    def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
-        return np.log(self.predict_proba(X))
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:
         """The mean vote: 1 for a class, and -1 / (classes - 1) against it.
@@ -207,7 +115,7 @@ def _to_decisions(margins: NDArray[np.float64]) -> NDArray[np.float64]:
     return margins[:, 1] - margins[:, 0] if n_classes == 2 else margins * (n_classes - 1)
 
 
-class AdaBoostRegressor(RegressorMixin, _AdaBoost):
+class AdaBoostRegressor(RegressorMixin, AdaBoost):
     __doc__ = "AdaBoost.R2: the weighted median of regressors, each of a bootstrap." + _PARAMETERS
 
     def __init__(
@@ -220,12 +128,7 @@ class AdaBoostRegressor(RegressorMixin, _AdaBoost):
         random_state: int | np.random.RandomState | np.random.Generator | None = None,
         categorical_features: str | Sequence[str | int] | None = "auto",
     ) -> None:
-        self.estimator = estimator
-        self.n_estimators = n_estimators
-        self.learning_rate = learning_rate
-        self.loss = loss
-        self.random_state = random_state
-        self.categorical_features = categorical_features
+        self._store(locals())
 
     def predict(self, X: Any) -> NDArray[np.float64]:
         """The lowest of the members' predictions at which their weights reach half the total."""

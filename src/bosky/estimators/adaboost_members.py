@@ -17,10 +17,10 @@ from bosky.data.targets import encode_labels, read_numbers
 from bosky.ensembles.adaboost import Committee
 from bosky.ensembles.adaboost_rules import Guesses
 from bosky.ensembles.adaboost_trees import TreeLearner
-from bosky.estimators.checks import check_choice, check_number, refuse_unsupported
 from bosky.estimators.class_weights import apply_class_weights, read_class_weights
-from bosky.estimators.decision_trees import DEFAULT_FOLDS, make_builder
+from bosky.estimators.ensemble_base import clone_with_seed
 from bosky.estimators.inputs import Training
+from bosky.estimators.tree_parameters import make_builder, read_member_tree
 from bosky.growing.exact.builder import GrownTree
 from bosky.model.model import Model
 
@@ -36,15 +36,13 @@ class Trees:
 
     @classmethod
     def fit(cls, base: Any, training: Training, boost: Boost) -> "Trees":
-        refuse_unsupported(base, monotonic_cst=None, cv=DEFAULT_FOLDS)
-        splitter = check_choice("splitter", base.splitter, ["best", "random"])
-        ccp_alpha, targets = check_number("ccp_alpha", base.ccp_alpha), training.sample.targets
+        (cuts_at_random, ccp_alpha), targets = read_member_tree(base), training.sample.targets
         row_factors = None
         if getattr(base, "class_weight", None) is not None:
             by_class = read_class_weights(base.class_weight, training.classes, targets)
             row_factors = apply_class_weights(by_class, targets, None)
         table = sort_table(training.sample.table)
-        builder = make_builder(base, training, table, splitter == "random")
+        builder = make_builder(base, training, table, cuts_at_random)
         learner = TreeLearner(table, builder, training.classes, ccp_alpha, row_factors)
         committee = boost(learner.learn)
         return cls(base, committee, learner.make_model(committee))
@@ -77,11 +75,9 @@ class Clones:
         (X,) = indexable(X)
         X = X if training.kept_rows is None else _safe_indexing(X, training.kept_rows)
         all_rows = np.arange(len(targets), dtype=np.int32)
-        seed_names = [name for name in base.get_params() if name.split("__")[-1] == "random_state"]
 
         def learn(weights: NDArray[np.float64], seed: int) -> tuple[Any, Guesses]:
-            seeds = {name: seed + number for number, name in enumerate(seed_names)}
-            member = clone(base).set_params(**seeds)
+            member = clone_with_seed(base, seed)
             if classes is None:
                 rows = all_rows.repeat(weights.astype(np.int64))
                 # Shuffled, for members that hold out their last rows or learn in order.

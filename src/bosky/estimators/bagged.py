@@ -1,8 +1,6 @@
 """The fit, the predictions and the attributes that forests and bagging share."""
 
-import copy
 import numbers
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
@@ -11,29 +9,32 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import ClassifierMixin
-from sklearn.exceptions import NotFittedError
 from tqdm import tqdm
 
-from bosky.data.table import read_table
 from bosky.ensembles.bags import Bags, Draw
-from bosky.estimators.base import TreeEstimator
-from bosky.estimators.checks import check_choice, check_integer, check_number, check_seed
+from bosky.estimators.checks import (
+    check_choice,
+    check_flag,
+    check_integer,
+    check_number,
+    check_seed,
+)
+from bosky.estimators.classical import LogProbabilityMixin
+from bosky.estimators.ensemble_base import MemberEnsemble
 from bosky.estimators.inputs import Training
 from bosky.estimators.members import Members, Order, Origin
 from bosky.estimators.out_of_bag import score_out_of_bag
-from bosky.estimators.tree_members import TreeMembers
+from bosky.estimators.warm_start import check_continuation, read_as_before
 from bosky.model.forest import LEAF
-from bosky.model.model import Model
-from bosky.model.outputs import classes_by_output
 from bosky.runtime.team import count_threads
 
 MAX_DRAWS = 2**31 - 1
 
 
-class BaggedEstimator(TreeEstimator):
+class BaggedEstimator(MemberEnsemble):
     """Subclasses say what is bagged, how the rows are weighed and which columns a member gets."""
 
-    _members_: Members
+    _members: Members
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn from a table. If that fails or is interrupted, an earlier model is kept.
@@ -52,8 +53,8 @@ class BaggedEstimator(TreeEstimator):
         training = self._read_training(X, y, sample_weight, base)
         earlier = getattr(self, "_members_", None) if self._read_flag("warm_start") else None
         if earlier:
-            _check_continuation(earlier, kind, n_members, votes_hard)
-            training = _read_as_before(earlier, X, training, wants_score)
+            check_continuation(earlier, kind, n_members, votes_hard)
+            training = read_as_before(earlier, X, training, wants_score)
 
         bags = self._make_bags(training, earlier)
         origin = Origin(base, bags, training.n_given_rows, training.kept_rows)
@@ -63,17 +64,13 @@ class BaggedEstimator(TreeEstimator):
             order = Order(X, training, origin, new, votes_hard, balances, self.n_jobs, on_member)
             members = kind(order, earlier)
 
-        fitted = {"_members_": members, "estimator_": base}
-        fitted["n_outputs_"] = training.target_columns.shape[1]
+        fitted: dict[str, Any] = {"n_outputs_": training.target_columns.shape[1]}
         if n_classes := training.n_classes:
             fitted["n_classes_"] = n_classes if len(n_classes) > 1 else n_classes[0]
         if wants_score:
             scorer = self.oob_score if callable(self.oob_score) else None
             fitted |= score_out_of_bag(members.predict_out_of_bag(X, self.n_jobs), training, scorer)
-        if isinstance(members, TreeMembers):
-            self._keep(members.model, **fitted)
-        else:
-            self._keep_without_model(members.schema, members.classes, **fitted)
+        self._keep_members(members, base, **fitted)
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -87,11 +84,6 @@ class BaggedEstimator(TreeEstimator):
             tree.tree_.trace(own) for tree, own in zip(self.estimators_, leaves.T, strict=True)
         ]
         return sparse.hstack(paths, format="csr"), self._model.forest.first_node.copy()
-
-    @property
-    def estimators_(self) -> list[Any]:
-        """The fitted members."""
-        return self._members.estimators
 
     @property
     def estimators_samples_(self) -> list[NDArray[np.int64]]:
@@ -108,15 +100,6 @@ class BaggedEstimator(TreeEstimator):
                 shares += gains / gains.sum()
         return shares / (shares.sum() or 1.0)
 
-    def __len__(self) -> int:
-        return len(self._members.origins)
-
-    def __getitem__(self, index: int | slice) -> Any:
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.estimators_)
-
     def _make_base(self) -> tuple[Any, Any]:
         """A new, unfitted estimator to bag, and the class of `Members` for it."""
         raise NotImplementedError
@@ -130,37 +113,8 @@ class BaggedEstimator(TreeEstimator):
     def _balances_bags(self) -> bool:
         return False
 
-    @property
-    def _members(self) -> Members:
-        if not hasattr(self, "_members_"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
-        return self._members_
-
-    @property
-    def _model(self) -> Model:
-        if not isinstance(members := self._members, TreeMembers):
-            raise AttributeError(
-                f"This {type(self).__name__} of {type(self.estimator_).__name__} has no model_: "
-                "only bosky's decision trees, with a number for ccp_alpha, make one."
-            )
-        return members.model
-
-    def _keep_without_model(self, schema: Any, classes: Any, **attributes: Any) -> None:
-        fitted = {"n_features_in_": len(schema), **attributes}
-        if schema.named:
-            fitted["feature_names_in_"] = np.array(schema.names, dtype=object)
-        if classes is not None:
-            fitted["classes_"] = copy.deepcopy(classes)
-        others = {name: value for name, value in vars(self).items() if not name.endswith("_")}
-        self.__dict__ = others | fitted
-
-    def _store(self, parameters: dict[str, Any]) -> None:
-        self.__dict__.update({name: value for name, value in parameters.items() if name != "self"})
-
     def _read_flag(self, name: str) -> bool:
-        if not isinstance(value := getattr(self, name), bool | np.bool_):
-            raise TypeError(f"{name} must be True or False, not {value!r}.")
-        return bool(value)
+        return check_flag(name, getattr(self, name))
 
     def _wants_score(self) -> bool:
         is_wanted = callable(self.oob_score) or self._read_flag("oob_score")
@@ -189,19 +143,13 @@ class BaggedEstimator(TreeEstimator):
         return Bags(seed, rows, self._draw_columns(table.n_columns), training.sample.weights)
 
 
-class BaggedClassifier(ClassifierMixin, BaggedEstimator):
+class BaggedClassifier(ClassifierMixin, LogProbabilityMixin, BaggedEstimator):
     def predict_proba(self, X: Any) -> Any:
         """The mean probability of each of `classes_`, or its share of the hard votes.
 
         The shape is (rows, classes). Several outputs give a list.
         """
         return self._members.predict_proba(X, self.n_jobs)
-
-    def predict_log_proba(self, X: Any) -> Any:
-        """The logarithms of `predict_proba`: -inf for a class that gets no share."""
-        shares = self.predict_proba(X)
-        with np.errstate(divide="ignore"):
-            return list(map(np.log, shares)) if isinstance(shares, list) else np.log(shares)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -214,40 +162,6 @@ def count_draws(name: str, value: Any, n_items: int, most: int) -> int:
     if isinstance(value, numbers.Integral):
         return check_integer(name, value, 1, most)
     return max(1, int(check_number(name, value, 0, most / n_items, above=True) * n_items))
-
-
-def _check_continuation(earlier: Members, kind: Any, n_members: int, votes_hard: bool) -> None:
-    n_earlier = len(earlier.origins)
-    if n_members < n_earlier:
-        raise ValueError(
-            f"n_estimators={n_members} is below the {n_earlier} that warm_start keeps."
-        )
-    if votes_hard != earlier.votes_hard:
-        raise ValueError("warm_start cannot change voting.")
-    if kind is not type(earlier):
-        raise ValueError("warm_start cannot mix bosky's decision trees with another estimator.")
-    if n_members == n_earlier:
-        warnings.warn("warm_start adds nothing unless n_estimators has risen.", stacklevel=3)
-
-
-def _read_as_before(earlier: Members, X: Any, training: Training, wants_score: bool) -> Training:
-    """New members must number the columns, levels and classes as the earlier ones do."""
-    if training.classes is None:
-        if (n_outputs := training.target_columns.shape[1]) != earlier.width:
-            raise ValueError(f"warm_start needs {earlier.width} outputs, but y has {n_outputs}.")
-    else:
-        old, new = (
-            [c.tolist() for c in classes_by_output(it.classes)] for it in (earlier, training)
-        )
-        if old != new:
-            raise ValueError(f"warm_start needs the classes {old!s:.100}, but y has {new!s:.100}.")
-    if wants_score and any(it.n_given_rows != training.n_given_rows for it in earlier.origins):
-        raise ValueError("oob_score needs the same rows in every fit that warm_start keeps.")
-    if training.sample.table.schema == earlier.schema:
-        return training
-    table = read_table(X, earlier.schema)
-    table = table if training.kept_rows is None else table.take(training.kept_rows)
-    return training._replace(sample=training.sample._replace(table=table))
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Any, Literal, cast
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin, RegressorMixin, clone
+from sklearn.base import RegressorMixin
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
@@ -13,7 +13,14 @@ from bosky.ensembles.bags import Draw
 from bosky.estimators.bagged import BaggedClassifier, BaggedEstimator, count_draws
 from bosky.estimators.cloned_members import ClonedMembers
 from bosky.estimators.decision_trees import DecisionTreeClassifier, DecisionTreeRegressor
-from bosky.estimators.inputs import Training, read_categorical, read_training
+from bosky.estimators.ensemble_base import (
+    choose_categorical,
+    is_estimator,
+    is_plain_tree,
+    read_base,
+    take_input_tags,
+)
+from bosky.estimators.inputs import Training, read_training
 from bosky.estimators.tree_members import TreeMembers
 
 _PARAMETERS = """
@@ -51,33 +58,17 @@ class _Bagging(BaggedEstimator):
         return [np.arange(self.n_features_in_) if columns is None else columns for columns in drawn]
 
     def _make_base(self) -> tuple[Any, Any]:
-        base = self._base
-        is_estimator = all(hasattr(base, name) for name in ("fit", "predict", "__sklearn_tags__"))
-        if not is_estimator or isinstance(base, type):
-            raise TypeError(f"estimator must be a scikit-learn estimator, not {base!r:.60}.")
-        wanted = get_tags(self).estimator_type
-        if get_tags(base).estimator_type not in (wanted, None):
-            raise TypeError(f"estimator must be a {wanted}, which {type(base).__name__} is not.")
-        return clone(base), TreeMembers if _is_plain_tree(base) else ClonedMembers
+        base = read_base(self._base, "classifier" if self._has_classes else "regressor")
+        return base, TreeMembers if is_plain_tree(base) else ClonedMembers
 
     def _read_training(self, X: Any, y: Any, sample_weight: Any, base: Any) -> Training:
-        categorical = read_categorical(self.categorical_features)
-        if not _is_auto(categorical) and not (
-            _is_plain_tree(base) and _is_auto(read_categorical(base.categorical_features))
-        ):
-            raise ValueError(
-                "categorical_features is only for bosky's decision trees, with a number for "
-                "ccp_alpha and no categorical_features of their own."
-            )
-        if _is_auto(categorical) and _is_plain_tree(base):
-            categorical = read_categorical(base.categorical_features)
         return read_training(
             X,
             y,
             sample_weight,
-            has_classes=isinstance(self, ClassifierMixin),
+            has_classes=self._has_classes,
             several_outputs=get_tags(self).target_tags.multi_output,
-            categorical_features=categorical,
+            categorical_features=choose_categorical(self.categorical_features, base),
         )
 
     def _draw_columns(self, n_columns: int) -> Draw:
@@ -88,19 +79,13 @@ class _Bagging(BaggedEstimator):
     def _base(self) -> Any:
         if self.estimator is not None:
             return self.estimator
-        return (
-            DecisionTreeClassifier()
-            if isinstance(self, ClassifierMixin)
-            else DecisionTreeRegressor()
-        )
+        return DecisionTreeClassifier() if self._has_classes else DecisionTreeRegressor()
 
     def __sklearn_tags__(self) -> Any:
-        tags, base = super().__sklearn_tags__(), self._base
-        of_base = get_tags(base)
-        for name in "allow_nan", "sparse", "string":
-            setattr(tags.input_tags, name, getattr(of_base.input_tags, name))
-        can_average = _is_plain_tree(base) or not isinstance(self, ClassifierMixin)
-        tags.target_tags.multi_output = of_base.target_tags.multi_output and can_average
+        base = self._base
+        tags = take_input_tags(super().__sklearn_tags__(), base)
+        can_average = is_estimator(base) and (is_plain_tree(base) or not self._has_classes)
+        tags.target_tags.multi_output = can_average and get_tags(base).target_tags.multi_output
         return tags
 
 
@@ -154,13 +139,3 @@ class BaggingRegressor(RegressorMixin, _Bagging):
         categorical_features: str | Sequence[str | int] | None = "auto",
     ) -> None:
         self._store(locals())
-
-
-def _is_plain_tree(base: Any) -> bool:
-    """A subclass may fit in its own way, and cross-validation needs each bag's own folds."""
-    is_tree = type(base) in (DecisionTreeClassifier, DecisionTreeRegressor)
-    return is_tree and not isinstance(base.ccp_alpha, str)
-
-
-def _is_auto(categorical: Any) -> bool:
-    return isinstance(categorical, str) and categorical == "auto"

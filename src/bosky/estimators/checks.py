@@ -32,6 +32,12 @@ def check_integer(name: str, value: Any, low: int = 0, high: int = 2**31 - 1) ->
     return int(value)
 
 
+def check_flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, not {value!r}.")
+    return bool(value)
+
+
 def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
     if not (isinstance(value, str) and value in choices):
         error = ValueError if isinstance(value, str) else TypeError

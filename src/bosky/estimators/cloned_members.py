@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
@@ -13,6 +12,7 @@ from sklearn.utils.validation import has_fit_parameter
 from bosky.data.matching import match_columns
 from bosky.data.source import is_frame, read_source, to_array
 from bosky.ensembles.bags import Bag
+from bosky.estimators.ensemble_base import clone_with_seed
 from bosky.estimators.members import AskMember, Floats, Members, Order
 from bosky.model.outputs import choose_labels
 
@@ -89,9 +89,7 @@ class ClonedMembers(Members):
 def _fit_clone(
     base: Any, X: Any, targets: NDArray[Any], bag: Bag
 ) -> tuple[Any, NDArray[np.int64] | None]:
-    member = clone(base)
-    seeded = [name for name in member.get_params() if name.split("__")[-1] == "random_state"]
-    member.set_params(**{name: bag.seed ^ i for i, name in enumerate(sorted(seeded))})
+    member = clone_with_seed(base, bag.seed)
     if bag.weights is not None and _takes_weights(member):
         member.fit(_take(X, None, bag.columns), targets, sample_weight=bag.weights)
     else:

@@ -1,42 +1,34 @@
 """What the ensembles of a base estimator share. Only those of bosky's trees have a `Model`."""
 
 import copy
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from bosky.data.schema import Schema
-from bosky.estimators.base import TreeEstimator
+from bosky.estimators.classical import ClassicalEnsemble
 from bosky.estimators.decision_trees import DecisionTreeClassifier, DecisionTreeRegressor
 from bosky.estimators.inputs import read_categorical
 from bosky.model.model import Model
 
 
-class MemberEnsemble(TreeEstimator):
-    """A fit leaves the base in `estimator_`, and in `_members_` something with `estimators`."""
+class MemberEnsemble(ClassicalEnsemble):
+    """A fit leaves the base in `estimator_`, and in `_members_` something with `estimators`.
+
+    That has a `model`, or else a `schema` and `classes`.
+    """
 
     @property
     def estimators_(self) -> list[Any]:
         """The fitted members."""
-        self._check_fitted()
-        estimators: list[Any] = self._members_.estimators
+        estimators: list[Any] = self._members.estimators
         return estimators
 
-    def __len__(self) -> int:
+    @property
+    def _members(self) -> Any:
         self._check_fitted()
-        return self.model_.n_trees if hasattr(self, "model_") else len(self.estimators_)
-
-    def __bool__(self) -> bool:
-        return True  # Otherwise `if estimator` would ask an unfitted one for its length.
-
-    def __getitem__(self, index: int | slice) -> Any:
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.estimators_)
+        return self._members_
 
     @property
     def _model(self) -> Model:
@@ -53,8 +45,13 @@ class MemberEnsemble(TreeEstimator):
         if not hasattr(self, "_members_"):
             super()._check_fitted()
 
-    def _keep_without_model(self, schema: Schema, classes: Any, **attributes: Any) -> None:
-        fitted = {"n_features_in_": len(schema), **attributes}
+    def _keep_members(self, members: Any, base: Any, **attributes: Any) -> None:
+        fitted = {"_members_": members, "estimator_": base, **attributes}
+        if hasattr(members, "model"):
+            self._keep(members.model, **fitted)
+            return
+        schema, classes = members.schema, members.classes
+        fitted["n_features_in_"] = len(schema)
         if schema.named:
             fitted["feature_names_in_"] = np.array(schema.names, dtype=object)
         if classes is not None:
@@ -81,6 +78,12 @@ def read_base(base: Any, wanted: str) -> Any:
     if get_tags(base).estimator_type not in (wanted, None):
         raise TypeError(f"estimator must be a {wanted}, which {type(base).__name__} is not.")
     return clone(base)
+
+
+def clone_with_seed(base: Any, seed: int) -> Any:
+    """Each `random_state` in the copy, as in the steps of a pipeline, gets a seed of its own."""
+    names = sorted(name for name in base.get_params() if name.split("__")[-1] == "random_state")
+    return clone(base).set_params(**{name: seed ^ i for i, name in enumerate(names)})
 
 
 def choose_categorical(categorical_features: Any, base: Any) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal
 
 import numpy as np
-from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from bosky.ensembles.bagging import balance_classes
 from bosky.estimators.bagged import BaggedClassifier, BaggedEstimator
@@ -61,9 +61,7 @@ class _Forest(MultiOutputMixin, BaggedEstimator):
         refuse_unsupported(self, monotonic_cst=None)
         if self.max_samples is not None and not self._read_flag("bootstrap"):
             raise ValueError("max_samples needs bootstrap=True.")
-        tree = (
-            DecisionTreeClassifier if isinstance(self, ClassifierMixin) else DecisionTreeRegressor
-        )
+        tree = DecisionTreeClassifier if self._has_classes else DecisionTreeRegressor
         parameters = {name: getattr(self, name) for name in _TREE_PARAMETERS}
         return tree(splitter=self._splitter, **parameters), TreeMembers
 
@@ -73,7 +71,7 @@ class _Forest(MultiOutputMixin, BaggedEstimator):
             X,
             y,
             sample_weight,
-            has_classes=isinstance(self, ClassifierMixin),
+            has_classes=self._has_classes,
             several_outputs=True,
             class_weight=None if balancing else getattr(self, "class_weight", None),
             categorical_features=read_categorical(self.categorical_features),

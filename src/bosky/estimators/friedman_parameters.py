@@ -34,8 +34,6 @@ def read_settings(given: Any) -> FriedmanSettings:
         )
     if given.init is not None:
         check_choice("init, if not None,", given.init, ["zero"])
-    if not isinstance(given.warm_start, bool | np.bool_):
-        raise TypeError(f"warm_start must be True or False, not {given.warm_start!r}.")
     return FriedmanSettings(
         learning_rate=check_number("learning_rate", given.learning_rate),
         subsample=check_number("subsample", given.subsample, 0, 1, above=True),

@@ -18,10 +18,9 @@ from bosky.ensembles.bagging import (
     select_schema,
 )
 from bosky.ensembles.pile import Pile, Trees
-from bosky.estimators.checks import check_choice, check_number, refuse_unsupported
 from bosky.estimators.class_weights import apply_class_weights, read_class_weights
-from bosky.estimators.decision_trees import make_builder
 from bosky.estimators.members import AskMember, Floats, Members, Order
+from bosky.estimators.tree_parameters import make_builder, read_member_tree
 from bosky.growing.exact.builder import GrownTree
 from bosky.model.model import Model
 from bosky.model.predictor import Predictor
@@ -99,8 +98,7 @@ class TreeMembers(Members):
 
 def _read_recipe(order: Order) -> Recipe:
     base, training = order.origin.base, order.training
-    refuse_unsupported(base, monotonic_cst=None, cv=type(base)().cv)
-    cuts_at_random = check_choice("splitter", base.splitter, ["best", "random"]) == "random"
+    cuts_at_random, ccp_alpha = read_member_tree(base)
     targets, reweigh = training.target_columns, None
     if order.balances_bags:
         reweigh = partial(balance_classes, targets)
@@ -110,6 +108,6 @@ def _read_recipe(order: Order) -> Recipe:
     return Recipe(
         make_builder=lambda table: make_builder(base, training, table, cuts_at_random),
         reweigh=reweigh,
-        ccp_alpha=check_number("ccp_alpha", base.ccp_alpha),
+        ccp_alpha=ccp_alpha,
         vote_among=training.n_classes if order.votes_hard else None,
     )

@@ -1,18 +1,56 @@
-"""From scikit-learn's parameters for a tree, as the user gave them, to checked limits."""
+"""From scikit-learn's parameters for a tree, as the user gave them, to a builder."""
 
 import math
 import numbers
 from typing import Any
 
-from bosky.estimators.checks import check_choice, check_integer, check_number
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.binning.ranks import SortedTable
+from bosky.estimators.checks import check_choice, check_integer, check_number, refuse_unsupported
+from bosky.estimators.inputs import Training
+from bosky.growing.exact.builder import TreeBuilder
 from bosky.growing.exact.limits import UNLIMITED, Limits
 
+DEFAULT_FOLDS = 10
 CLASS_CRITERIA = {"gini": "gini", "entropy": "entropy", "log_loss": "entropy"}
 NUMBER_CRITERIA = {
     "squared_error": "squared_error",
     "friedman_mse": "squared_error",  # The two are algebraically the same.
     "poisson": "poisson",
 }
+
+
+def make_builder(
+    given: Any, training: Training, table: SortedTable, cuts_at_random: bool = False
+) -> TreeBuilder:
+    """`given` has a tree's criterion and limits as attributes, and `table` is the training one."""
+    criterion = read_criterion(given, training.classes is not None)
+    targets = training.target_columns
+    if criterion == "poisson":
+        check_counts(targets, "y")
+        if not targets.any():
+            raise ValueError("Sum of y is not positive, which the Poisson criterion needs.")
+    limits = read_limits(given, len(targets), table.table.n_columns, cuts_at_random)
+    return TreeBuilder(table, targets, training.n_classes, criterion, limits)
+
+
+def check_counts(targets: NDArray[np.float64], name: str) -> None:
+    if targets.min() < 0:
+        raise ValueError(f"Some value(s) of {name} are negative, which Poisson does not allow.")
+
+
+def read_splitter(tree: Any) -> bool:
+    """Whether a decision tree cuts at random."""
+    refuse_unsupported(tree, monotonic_cst=None)
+    return check_choice("splitter", tree.splitter, ["best", "random"]) == "random"
+
+
+def read_member_tree(tree: Any) -> tuple[bool, float]:
+    """For a decision tree that is an ensemble's base: whether it cuts at random, and its alpha."""
+    refuse_unsupported(tree, cv=DEFAULT_FOLDS)
+    return read_splitter(tree), check_number("ccp_alpha", tree.ccp_alpha)
 
 
 def read_criterion(given: Any, has_classes: bool) -> str:
