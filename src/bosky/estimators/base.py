@@ -1,8 +1,10 @@
 """What all of bosky's estimators share: they keep a `Model`, and forward to it."""
 
 import copy
-import os
-from typing import Any
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +12,24 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from bosky.model.model import Model
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def _forward(
+    method: Callable[Concatenate[Model, Arguments], Result],
+) -> Callable[Concatenate["TreeEstimator", Arguments], Result]:
+    """The same method for an estimator, whose `n_jobs` is then the default."""
+    takes_threads = "n_jobs" in inspect.signature(method).parameters
+
+    @functools.wraps(method)
+    def call(self: "TreeEstimator", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        if takes_threads:
+            kwargs.setdefault("n_jobs", self.n_jobs)
+        return method(self._model, *args, **kwargs)
+
+    return call
 
 
 class TreeEstimator(BaseEstimator):
@@ -20,17 +40,16 @@ class TreeEstimator(BaseEstimator):
         """The leaf that each row reaches, as a node number within its tree: (rows, trees)."""
         return self._model.apply(X, n_jobs=self.n_jobs)
 
-    def importance(self, kind: str = "gain") -> dict[str, float]:
-        """Each column's total "gain", "cover" or number of "splits"."""
-        return self._model.importance(kind)
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model for `bosky.load`."""
-        self._model.save(path)
-
-    def to_text(self, tree: int = 0, *, max_depth: int | None = None, digits: int = 6) -> str:
-        """One tree's rules, with the names of columns, levels and classes."""
-        return self._model.to_text(tree, max_depth=max_depth, digits=digits)
+    shap_values = _forward(Model.shap_values)
+    shap_interaction_values = _forward(Model.shap_interaction_values)
+    explain = _forward(Model.explain)
+    importance = _forward(Model.importance)
+    partial_dependence = _forward(Model.partial_dependence)
+    describe = _forward(Model.describe)
+    to_text = _forward(Model.to_text)
+    to_dot = _forward(Model.to_dot)
+    to_frame = _forward(Model.to_frame)
+    save = _forward(Model.save)
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:

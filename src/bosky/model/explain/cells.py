@@ -1,0 +1,55 @@
+"""Taking a column's cells out of a table, and putting others in their place."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.data.cells import Cells, read_column
+from bosky.data.layout import PER_COLUMN, Layout
+from bosky.data.schema import Column, Kind
+from bosky.data.table import Table
+from bosky.runtime.compiler import task
+from bosky.runtime.team import Call
+
+
+class _Target(NamedTuple):
+    numbers: NDArray[np.float64]
+
+
+def read_cells(table: Table, column: int) -> NDArray[np.float64]:
+    """Numbers or codes, with NaN where they are missing."""
+    target = _Target(np.empty(table.n_rows))
+    Call(_read, table.cells, target)(column)
+    return target.numbers
+
+
+@task
+def _read(column: int, _: int, cells: Cells, target: _Target) -> None:
+    read_column(cells, column, 0, target.numbers)
+
+
+def replace_cells(table: Table, column: int, cells: NDArray[np.float64] | float) -> Table:
+    """The table with these cells in one column: one for each row, or the same for all."""
+    stored = np.broadcast_to(cells, table.n_rows)
+    if len(table.cells.rows) and np.ndim(cells):
+        stored = np.empty(table.n_stored_rows)
+        stored[table.cells.rows] = cells
+    layout = Layout(0, 0)
+    layout.cells = table.cells._replace(**{n: getattr(table.cells, n).copy() for n in PER_COLUMN})
+    layout.place_column(column, stored)
+    return Table(table.schema, layout.cells, [*table._memory, *layout.memory])
+
+
+def to_values(cells: NDArray[np.float64], column: Column) -> NDArray[Any]:
+    """What the cells stand for: numbers, levels, dates or durations."""
+    if column.is_category:
+        codes = np.nan_to_num(cells, nan=len(column.levels)).astype(np.intp)
+        return np.array([*column.levels, None], object)[codes]
+    if column.kind is Kind.NUMBER:
+        if not column.origin:
+            return cells
+        exact = [column.origin + round(x) if np.isfinite(x) else x for x in cells.tolist()]
+        return np.array(exact, object)
+    spans = np.rint((cells + column.origin) * 1e6).astype("timedelta64[us]")
+    return np.asarray(np.datetime64(0, "us") + spans if column.kind is Kind.DATETIME else spans)
