@@ -4,10 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bosky.ensembles.callbacks import Round
+    from bosky.ensembles.callbacks import Checkpoint, Round
     from bosky.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
     from bosky.estimators.bagging import BaggingClassifier, BaggingRegressor
     from bosky.estimators.boosters import BoskyClassifier, BoskyRegressor
+    from bosky.estimators.cross_validation import cv
     from bosky.estimators.decision_trees import DecisionTreeClassifier, DecisionTreeRegressor
     from bosky.estimators.forests import (
         ExtraTreesClassifier,
@@ -30,6 +31,7 @@ __all__ = [
     "BaggingRegressor",
     "BoskyClassifier",
     "BoskyRegressor",
+    "Checkpoint",
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
     "ExtraTreesClassifier",
@@ -40,6 +42,7 @@ __all__ = [
     "RandomForestClassifier",
     "RandomForestRegressor",
     "Round",
+    "cv",
     "load",
 ]
 
@@ -51,6 +54,7 @@ _HOMES = {
     "BaggingRegressor": "bosky.estimators.bagging",
     "BoskyClassifier": "bosky.estimators.boosters",
     "BoskyRegressor": "bosky.estimators.boosters",
+    "Checkpoint": "bosky.ensembles.callbacks",
     "DecisionTreeClassifier": "bosky.estimators.decision_trees",
     "DecisionTreeRegressor": "bosky.estimators.decision_trees",
     "ExtraTreesClassifier": "bosky.estimators.forests",
@@ -61,6 +65,7 @@ _HOMES = {
     "RandomForestClassifier": "bosky.estimators.forests",
     "RandomForestRegressor": "bosky.estimators.forests",
     "Round": "bosky.ensembles.callbacks",
+    "cv": "bosky.estimators.cross_validation",
     "load": "bosky.model.file",
 }
 

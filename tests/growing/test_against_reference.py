@@ -124,5 +124,5 @@ def test_numbers_on_several_pages(missing_share):
 
 @pytest.mark.parametrize("pool_bytes", [0, 5000, 20_000])
 def test_a_histogram_pool_too_small(pool_bytes, monkeypatch):
-    monkeypatch.setattr("bosky.growing.binned.histograms.POOL_BYTES", pool_bytes)
+    monkeypatch.setattr("bosky.growing.newton.histogram.histograms.POOL_BYTES", pool_bytes)
     compare(Reference(max_depth=6), make_table(0, 1000, 5, 50, 0.1))

@@ -46,7 +46,7 @@ def find_books(matrix: BinnedMatrix) -> list[Book]:
     first, n_pages = features.first_feature, np.diff(features.first_feature)
     for column in np.flatnonzero(features.is_category & (n_pages >= MIN_BOOK_PAGES)).tolist():
         members = list(range(first[column], first[column + 1]))
-        bins = matrix.bins[members, : matrix.n_training_rows]
+        bins = matrix.bins[features.row[members], : matrix.n_training_rows]
         pages = np.zeros(matrix.n_training_rows, np.uint8)
         for page, feature in enumerate(members):
             is_here = (bins[page] != features.n_bins[feature] - 1) & (bins[page] != MISSING_BIN)
@@ -58,7 +58,8 @@ def find_books(matrix: BinnedMatrix) -> list[Book]:
 def find_bundles(matrix: BinnedMatrix, max_codes: int) -> list[Bundle]:
     """Fill one bundle after another with the features that have few bins, in their order."""
     n_bins, n_pages = matrix.features.n_bins, np.diff(matrix.features.first_feature)
-    is_whole_column = n_pages[matrix.features.column] == 1
+    is_whole_column = ((n_pages == 1) & ~matrix.features.is_listed)[matrix.features.column]
+    row = matrix.features.row
     candidates = np.flatnonzero(is_whole_column & (2 * (n_bins - 1) <= max_codes))
     candidates = candidates[np.argsort(n_bins[candidates], kind="stable")].tolist()
     if len(candidates) < 2:
@@ -71,22 +72,22 @@ def find_bundles(matrix: BinnedMatrix, max_codes: int) -> list[Bundle]:
         code_of_pair=np.full(MAX_BINS * MAX_BINS, -1, np.int16),
     )
     add_feature = Call(_add_feature, draft, is_long=True)
-    bundles, position = [], 0
+    bundles, position, rows = [], 0, row[candidates].tolist()
     while position < len(candidates):
         first, version, n_codes = position, 0, 0
         draft.codes[version] = 0
-        while position < len(candidates) and (count := add_feature(candidates[position], version)):
+        while position < len(candidates) and (count := add_feature(rows[position], version)):
             position, version, n_codes = position + 1, 1 - version, count
         if len(features := candidates[first:position]) > 1:
-            bins = matrix.bins[features, draft.example_row[version, :n_codes, np.newaxis]]
+            bins = matrix.bins[row[features], draft.example_row[version, :n_codes, np.newaxis]]
             bundles.append(Bundle(features, draft.codes[version].copy(), bins))
     return bundles
 
 
 @task
-def _add_feature(feature: int, version: int, draft: Draft) -> int:
+def _add_feature(source: int, version: int, draft: Draft) -> int:
     """Write the other version, and return its number of codes, or 0 if there are too many."""
-    old, new, bins = draft.codes[version], draft.codes[1 - version], draft.bins[feature]
+    old, new, bins = draft.codes[version], draft.codes[1 - version], draft.bins[source]
     example_row, code_of_pair = draft.example_row[1 - version], draft.code_of_pair
     n_codes, fits = 0, True
     for row in range(len(old)):

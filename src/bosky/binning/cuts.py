@@ -25,6 +25,11 @@ class Cuts(NamedTuple):
     edges: NDArray[np.float64]  # Rising, to +inf.
     # The one value seen under each edge, or NaN throughout if some bin held several.
     values: NDArray[np.float64]
+    default_share: float  # Of the rows that are zero, or of those that are missing if that is more.
+
+    @property
+    def is_exact(self) -> bool:
+        return not math.isnan(self.values[0])
 
 
 class Batch(NamedTuple):
@@ -33,6 +38,7 @@ class Batch(NamedTuple):
     values: NDArray[np.float64]  # The kernel leaves `Cuts.values` at the front.
     edges: NDArray[np.float64]
     n_edges: NDArray[np.int64]
+    n_default: NDArray[np.int64]
     # Per worker.
     rows: NDArray[np.int64]
     scratch: NDArray[np.int64]
@@ -69,40 +75,51 @@ def find_cuts(
             values=values,
             edges=np.empty((len(values), min(n_bins, n_rows))),
             n_edges=np.empty(len(values), np.int64),
+            n_default=np.empty(len(values), np.int64),
             rows=rows,
             scratch=scratch,
             distinct=distinct,
             masses=masses,
         )
         team.bind(_cut_column, batch).run(len(values))
+        shares = (batch.n_default / n_rows).tolist()
         for i, n_edges in enumerate(batch.n_edges.tolist()):
-            yield Cuts(batch.edges[i, :n_edges].copy(), values[i, :n_edges].copy())
+            yield Cuts(batch.edges[i, :n_edges].copy(), values[i, :n_edges].copy(), shares[i])
 
 
 @task
 def _cut_column(column: int, worker: int, batch: Batch) -> None:
     values, edges = batch.values[column], batch.edges[column]
     rows, distinct, masses = batch.rows[worker], batch.distinct[worker], batch.masses[worker]
-    n_values, mass = 0, 0.0
+    n_present = sort_rows(values, rows, batch.scratch[worker])
+    n_values, n_zeros, mass = 0, 0, 0.0
     distinct[0] = 0.0  # If no value is present, a guess like any other, which binning will check.
-    for i in range(sort_rows(values, rows, batch.scratch[worker])):
+    for i in range(n_present):
         value = values[rows[i]]
         is_new = i == 0 or value != values[rows[i - 1]]
-        n_values += is_new
+        n_values, n_zeros = n_values + is_new, n_zeros + (value == 0)
         mass = select(is_new, 0.0, mass) + (batch.weights[rows[i]] if len(batch.weights) else 1.0)
         distinct[n_values - 1], masses[n_values - 1] = value, mass
 
-    is_exact = n_values <= len(edges)
-    if is_exact:
-        n_cuts = max(0, n_values - 1)
+    batch.n_default[column] = max(n_zeros, len(values) - n_present)
+    batch.n_edges[column] = place_cuts(distinct[:n_values], masses[:n_values], edges)
+    for i in range(batch.n_edges[column]):
+        values[i] = distinct[i] if n_values <= len(edges) else math.nan
+
+
+@kernel
+def place_cuts(
+    values: NDArray[np.float64], weights: NDArray[np.float64], edges: NDArray[np.float64]
+) -> int:
+    """Divide rising values among at most `len(edges)` bins, and count the edges written."""
+    if len(values) <= len(edges):
+        n_cuts = max(0, len(values) - 1)
         for i in range(n_cuts):
-            edges[i] = between(distinct[i], distinct[i + 1])
+            edges[i] = between(values[i], values[i + 1])
     else:
-        n_cuts = _cut_at_quantiles(distinct[:n_values], masses[:n_values], edges)
+        n_cuts = _cut_at_quantiles(values, weights, edges)
     edges[n_cuts] = math.inf
-    batch.n_edges[column] = n_cuts + 1
-    for i in range(n_cuts + 1):
-        values[i] = distinct[i] if is_exact else math.nan
+    return n_cuts + 1
 
 
 @kernel

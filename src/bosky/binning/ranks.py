@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.binning.reading import copy_columns
+from bosky.binning.reading import copy_columns, resolve_rows
 from bosky.binning.sorting import ROW_MASK, sort_rows, sorting_scratch
 from bosky.data.cells import DENSE, Cells, read_column, read_entries
 from bosky.data.table import Table
@@ -53,6 +53,8 @@ NO_LOOKUPS = Lookup(np.empty(0, np.int64), np.empty((0, 0), np.int32), *np.empty
 
 
 class Sorting(NamedTuple):
+    least_default_share: float
+    columns: NDArray[np.int64]
     reads_entries: NDArray[np.bool_]  # Per column.
     # Per worker.
     values: NDArray[np.float64]
@@ -96,35 +98,41 @@ class SortedTable:
         return columns, position
 
 
-def sort_table(table: Table, n_threads: int = 1) -> SortedTable:
-    cells, n_rows, n_columns = table.cells, table.n_rows, table.n_columns
+def sort_table(
+    table: Table, n_threads: int = 1, columns: NDArray[np.int64] | None = None
+) -> SortedTable:
+    """Given `columns`, the others are left without entries."""
+    n_rows, n_columns = table.n_rows, table.n_columns
     if n_rows >= ROW_MASK:
         raise ValueError(f"X has {n_rows:,} rows, but training takes fewer than {ROW_MASK:,}.")
-    is_sparse = cells.first_entry != DENSE
-    reads_entries = is_sparse & (cells.n_entries < n_rows) & (len(cells.rows) == 0)
+    with Team(1) as team:
+        table = resolve_rows(team, table)
+    cells, columns = table.cells, np.arange(n_columns) if columns is None else columns
+    reads_entries = (cells.first_entry != DENSE) & (cells.n_entries < n_rows)
     # Room for the worst case. Pages that stay untouched cost nothing.
-    room = np.where(is_sparse, np.minimum(cells.n_entries + 1, n_rows), n_rows)
-    if len(cells.rows) and is_sparse.any():
-        room = np.where(is_sparse, np.minimum(room * np.bincount(cells.rows).max(), n_rows), room)
+    room = np.zeros(n_columns, np.int64)
+    room[columns] = np.where(reads_entries, cells.n_entries + 1, n_rows)[columns]
     ranks = Ranks(
         n_rows=n_rows,
         n_levels=np.array([len(column.levels) for column in table.schema.columns], np.int64),
         first=np.cumsum(room) - room,
-        n_entries=np.empty(n_columns, np.int64),
-        default_rank=np.empty(n_columns, np.int64),
-        is_complete=np.empty(n_columns, np.bool_),
+        n_entries=np.zeros(n_columns, np.int64),
+        default_rank=np.full(n_columns, NO_DEFAULT),
+        is_complete=np.zeros(n_columns, np.bool_),
         entries=np.empty(room.sum(), np.int64),
         values=np.empty(room.sum()),
     )
     with Team(max(1, min(n_threads, n_columns, int(room.sum()) // 2**16))) as team:
         sorting = Sorting(
+            least_default_share=MIN_DEFAULT_SHARE,
+            columns=columns,
             reads_entries=reads_entries,
             values=np.empty((team.size, n_rows)),
             rows=np.empty((team.size, n_rows), np.int64),
             order=np.empty((team.size, n_rows), np.int64),
             scratch=np.empty((team.size, sorting_scratch(n_rows)), np.int64),
         )
-        team.bind(_rank_column, cells, ranks, sorting).run(n_columns)
+        team.bind(_rank_column, cells, ranks, sorting).run(len(columns))
     return SortedTable(table, ranks)
 
 
@@ -144,7 +152,8 @@ def value_of(ranks: Ranks, column: int, rank: int) -> float:
 
 
 @task
-def _rank_column(column: int, worker: int, cells: Cells, ranks: Ranks, sorting: Sorting) -> None:
+def _rank_column(index: int, worker: int, cells: Cells, ranks: Ranks, sorting: Sorting) -> None:
+    column = sorting.columns[index]
     values, rows, order = sorting.values[worker], sorting.rows[worker], sorting.order[worker]
     is_sparse, n_read = cells.first_entry[column] != DENSE, ranks.n_rows
     if sorting.reads_entries[column]:
@@ -154,14 +163,14 @@ def _rank_column(column: int, worker: int, cells: Cells, ranks: Ranks, sorting: 
         read_column(cells, column, 0, values)
     has_default, default = True, np.nan if cells.missing[column] == 0 else 0.0
     if not is_sparse:
-        has_default, default = _find_common_value(values)
+        has_default, default = _find_common_value(values, sorting.least_default_share)
 
     # Keep the other rows, and then the default once, so that it gets a rank.
     n_entries, first_stored = 0, cells.first_entry[column]
     for i in range(n_read):
         values[n_entries] = value = values[i]
         rows[n_entries] = cells.entry_rows[first_stored + i] if sorting.reads_entries[column] else i
-        n_entries += not (has_default & _are_same(value, default))
+        n_entries += not (has_default & are_same(value, default))
     n_values = n_entries + (n_entries < ranks.n_rows)
     if n_values > n_entries:
         values[n_entries] = default
@@ -189,21 +198,21 @@ def _rank_column(column: int, worker: int, cells: Cells, ranks: Ranks, sorting: 
 
 
 @kernel
-def _find_common_value(values: NDArray[np.float64]) -> tuple[bool, float]:
+def _find_common_value(values: NDArray[np.float64], least_share: float) -> tuple[bool, float]:
     """The commonest value among a few probes, and whether it is common enough to be the default."""
     step = max(1, len(values) // N_PROBES)
     n_probes, commonest, most = min(N_PROBES, len(values)), 0.0, 0
     for i in range(0, n_probes, 3):
         count = 0
         for j in range(n_probes):
-            count += _are_same(values[i * step], values[j * step])
+            count += are_same(values[i * step], values[j * step])
         if count > most:
             commonest, most = values[i * step], count
-    return most > 1 and most >= MIN_DEFAULT_SHARE * n_probes, commonest
+    return most > 1 and most >= least_share * n_probes, commonest
 
 
 @kernel
-def _are_same(one: float, other: float) -> bool:
+def are_same(one: float, other: float) -> bool:
     return (one == other) | ((one != one) & (other != other))
 
 

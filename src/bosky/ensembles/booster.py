@@ -36,7 +36,7 @@ class Booster(ABC):
         self._loss, self._samples, self._base_margin = loss, samples, base_margin
         self._schema, self._complete_columns = schema, complete_columns
         self._details = {"objective": loss.name, "settings": settings}
-        self._earlier_trees = Forest.empty()
+        self._earlier_trees, self._trees_per_round = Forest.empty(), loss.n_outputs
 
         ends = np.cumsum([sample.table.n_rows for sample in samples])
         self._all_margins = np.empty((loss.n_outputs, ends[-1]))
@@ -46,13 +46,13 @@ class Booster(ABC):
 
     @abstractmethod
     def _add_trees(self) -> Scores:
-        """Add one tree for each output, and return any scores that are kept in doing so."""
+        """Add a round's trees, and return any scores that are kept in doing so."""
 
     @abstractmethod
     def _new_trees(self) -> Forest:
         """All that `_add_trees` has added."""
 
-    def resume(self, earlier: Model) -> None:
+    def resume(self, earlier: Model, n_threads: int = 1) -> None:
         """Before any round: go on from a model that has the same schema, classes and link."""
         self.n_rounds, self._earlier_trees = earlier.n_rounds, earlier.forest
         self._base_margin = earlier.base_margin
@@ -61,7 +61,7 @@ class Booster(ABC):
         for sample, own in zip(self._samples, self._margins, strict=True):
             margins = np.empty(own.T.shape)
             margins[:] = earlier.base_margin if sample.margins is None else sample.margins
-            predictor.add_trees(sample.table, margins, 1)
+            predictor.add_trees(sample.table, margins, n_threads)
             own[:] = margins.T
 
     def add_round(self) -> Scores:
@@ -74,22 +74,26 @@ class Booster(ABC):
         _, targets, weights, _ = self._samples[sample]
         return metric.score(targets, self._margins[sample], weights)
 
-    def to_model(self, n_rounds: int, classes: NDArray[Any] | None) -> Model:
+    def to_model(self, n_rounds: int, classes: Any) -> Model:
         """The first `n_rounds` rounds."""
-        forest = self._new_trees()
+        forest = self._forest_after(n_rounds)
         self._check_finite(forest.value)
-        if self._earlier_trees.n_trees:
-            forest = Forest.concatenate([self._earlier_trees, forest])
         return Model(
-            forest=forest.head(n_rounds * self._loss.n_outputs),
+            forest=forest,
             schema=self._schema,
             base_margin=self._base_margin,
             link=self._loss.link,
             classes=classes,
             complete_columns=self._complete_columns,
-            trees_per_round=self._loss.n_outputs,
+            trees_per_round=self._trees_per_round,
             details=dict(self._details),
         )
+
+    def _forest_after(self, n_rounds: int) -> Forest:
+        forest = self._new_trees()
+        if self._earlier_trees.n_trees:
+            forest = Forest.concatenate([self._earlier_trees, forest])
+        return forest.head(n_rounds * self._trees_per_round)
 
     def _check_finite(self, numbers: NDArray[np.float64]) -> None:
         if not np.isfinite(numbers).all():

@@ -2,16 +2,14 @@
 
 import math
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
-from numpy.typing import NDArray
-
-from bosky.ensembles.booster import Booster
 from bosky.ensembles.callbacks import Round, Scores
 from bosky.ensembles.progress import count_rounds
 from bosky.ensembles.schedule import Schedule
 from bosky.ensembles.stopping import Stopper
 from bosky.model.model import Model
+from bosky.objectives.metrics import Metric
 
 History = dict[str, dict[str, list[float]]]  # Scores by set of rows, metric and round.
 
@@ -23,21 +21,39 @@ class Outcome(NamedTuple):
     training_scores: dict[str, float]  # By metric.
 
 
-def boost(
-    booster: Booster, schedule: Schedule, stopper: Stopper | None, classes: NDArray[Any] | None
-) -> Outcome:
+class Advancing(Protocol):
+    n_validation_sets: int
+
+    @property
+    def n_rounds(self) -> int: ...
+
+    def add_round(self) -> Scores: ...
+
+    def score(self, metric: Metric, sample: int) -> float: ...
+
+    def to_model(self, n_rounds: int, classes: Any) -> Model: ...
+
+
+def boost(booster: Advancing, schedule: Schedule, stopper: Stopper | None, classes: Any) -> Outcome:
+    n_earlier = booster.n_rounds
+    history = run_rounds("Boosting", booster, schedule, stopper, classes)
+    n_rounds = n_earlier + stopper.n_rounds if stopper else booster.n_rounds
+    scores_training = schedule.scores_training and not booster.n_validation_sets
+    training_scores = _score(booster, schedule, 0) if scores_training else {}
+    return Outcome(booster.to_model(n_rounds, classes), history, best_of(stopper), training_scores)
+
+
+def run_rounds(
+    title: str, booster: Advancing, schedule: Schedule, stopper: Stopper | None, classes: Any
+) -> History:
     """Add the schedule's rounds. The stopper follows the last metric of the last validation set."""
     names = [f"validation_{i}" for i in range(booster.n_validation_sets)]
     history: History = {name: {} for name in names}
-    n_earlier, most = booster.n_rounds, schedule.most_rounds
-
-    def score(sample: int) -> dict[str, float]:
-        return {metric.name: booster.score(metric, sample) for metric in schedule.metrics}
-
-    with count_rounds("Boosting", most, not stopper, schedule.shows_progress) as rounds:
+    with count_rounds(title, schedule.most_rounds, not stopper, schedule.shows_progress) as rounds:
         for _ in rounds:
             scores = booster.add_round()
-            scores.update((name, score(sample)) for sample, name in enumerate(names, start=1))
+            for sample, name in enumerate(names, start=1):
+                scores[name] = _score(booster, schedule, sample)
             record(scores, history)
             number = booster.n_rounds
             finished = Round(number, scores, partial(booster.to_model, number, classes))
@@ -46,10 +62,11 @@ def boost(
                 verdicts.append(stopper.update(scores[names[-1]][schedule.metrics[-1].name]))
             if any(verdicts):
                 break
+    return history
 
-    n_rounds = n_earlier + stopper.n_rounds if stopper else booster.n_rounds
-    training_scores = score(0) if schedule.scores_training and not names else {}
-    return Outcome(booster.to_model(n_rounds, classes), history, best_of(stopper), training_scores)
+
+def _score(booster: Advancing, schedule: Schedule, sample: int) -> dict[str, float]:
+    return {metric.name: booster.score(metric, sample) for metric in schedule.metrics}
 
 
 def best_of(stopper: Stopper | None) -> float | None:

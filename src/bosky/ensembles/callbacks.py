@@ -1,5 +1,6 @@
 """What a callback learns after each round."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -25,6 +26,22 @@ class Round:
 
 
 Callback = Callable[[Round], bool | None]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A callback that saves the model `every` so many rounds. Go on with `init_model=path`."""
+
+    path: str | os.PathLike[str]
+    every: int = 10
+
+    def __post_init__(self) -> None:
+        if type(self.every) is not int or self.every < 1:
+            raise ValueError(f"every must be a positive integer, not {self.every!r}.")
+
+    def __call__(self, finished: Round) -> None:
+        if finished.number % self.every == 0:
+            finished.to_model().save(self.path)
 
 
 def print_every(period: int) -> Callback:

@@ -1,13 +1,14 @@
 """Chooses the number of rounds when the user gives no validation rows."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.ensembles.histogram_booster import HistogramBooster, weigh_classes
-from bosky.ensembles.progress import count_rounds
+from bosky.ensembles.boosting import run_rounds
+from bosky.ensembles.folds import Fold, Folds
+from bosky.ensembles.plan import Plan
 from bosky.ensembles.sample import Sample
-from bosky.ensembles.schedule import Schedule
-from bosky.ensembles.settings import Settings
 from bosky.ensembles.stopping import BestRound
 from bosky.objectives.objective import Objective
 from bosky.runtime.team import Team
@@ -21,33 +22,17 @@ MIN_HELD_OUT_ROWS = 10
 UNVALIDATED_ROUNDS = 100
 
 
-def choose_rounds(
-    team: Team,
-    objective: Objective,
-    settings: Settings,
-    schedule: Schedule,
-    training: Sample,
-    best: BestRound,
-) -> int:
+def choose_rounds(team: Team, plan: Plan, best: BestRound) -> int:
     """Train without some of the rows until the score on those stops improving."""
-    folds = _deal_folds(training, objective, settings.seed)
-    if np.count_nonzero(folds != NEVER_HELD_OUT) < MIN_HELD_OUT_ROWS:
-        return min(UNVALIDATED_ROUNDS, schedule.most_rounds)
-    boosters = []
-    for fold in range(1 if len(folds) >= MIN_ROWS_FOR_ONE_FOLD else N_FOLDS):
-        kept = training.take(np.flatnonzero(folds != fold))
-        held_out = weigh_classes(training.take(np.flatnonzero(folds == fold)), settings)
-        boosters.append(HistogramBooster(team, objective, settings, kept, [held_out]))
-
-    title, metric = "Choosing the rounds", schedule.metrics[-1]
-    with count_rounds(title, schedule.most_rounds, False, schedule.shows_progress) as numbers:
-        for _ in numbers:
-            for booster in boosters:
-                booster.add_round()
-            # A fold that lacks a class may have no score.
-            scores = [score for one in boosters if not np.isnan(score := one.score(metric, 1))]
-            if best.update(sum(scores) / len(scores) if scores else np.nan):
-                break
+    fold_of = _deal_folds(plan.training, plan.objective, plan.settings.seed)
+    if np.count_nonzero(fold_of != NEVER_HELD_OUT) < MIN_HELD_OUT_ROWS:
+        return min(UNVALIDATED_ROUNDS, plan.schedule.most_rounds)
+    folds = [
+        Fold(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold))
+        for fold in range(1 if len(fold_of) >= MIN_ROWS_FOR_ONE_FOLD else N_FOLDS)
+    ]
+    schedule = replace(plan.schedule, metrics=plan.schedule.metrics[-1:], callbacks=())
+    run_rounds("Choosing the rounds", Folds(team, plan, folds), schedule, best, plan.classes)
     return best.n_rounds
 
 

@@ -3,7 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from bosky.growing.binned.rules import UNLIMITED, Rules
+import numpy as np
+
+from bosky.binning.matrix import Method
+from bosky.growing.newton.rules import UNLIMITED, Rules
 from bosky.objectives.gradients import Gradients
 
 DEFAULT_DEPTH = 6
@@ -11,6 +14,15 @@ DEFAULT_DEPTH = 6
 SMALL_TABLE = 100
 # Penalties are held below this, in the units of the gradients, so that their products are finite.
 HUGE = 1e100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dropout:
+    rate_drop: float
+    skip_drop: float
+    one_drop: bool
+    sample_type: str
+    normalize_type: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,14 +42,20 @@ class Settings:
     colsample_bytree: float
     colsample_bylevel: float
     colsample_bynode: float
+    tree_method: Method
+    proposal: str
     max_bin: int
     pruning: str
     unseen_missing: str
+    monotone_constraints: tuple[int, ...]  # For each column, or empty.
+    interaction_constraints: tuple[tuple[int, ...], ...]  # Groups of positions.
+    num_parallel_tree: int
+    dropout: Dropout | None
     base_score: float | None
     scale_pos_weight: float
     seed: int
 
-    def to_rules(self, gradients: Gradients, mean_weight: float) -> Rules:
+    def to_rules(self, gradients: Gradients, mean_weight: float, n_columns: int) -> Rules:
         """Fill in the defaults that follow the weights, and convert to the gradients' units."""
         reg_lambda, min_child_weight = self.reg_lambda, self.min_child_weight
         if reg_lambda is None:
@@ -47,12 +65,15 @@ class Settings:
         max_depth = self.max_depth
         if max_depth is None:
             max_depth = 0 if self.max_leaves else DEFAULT_DEPTH
+        in_group = np.zeros((len(self.interaction_constraints), n_columns), np.bool_)
+        for members, group in zip(in_group, self.interaction_constraints, strict=True):
+            members[list(group)] = True
         weight, margin = gradients.weight_unit, gradients.margin_unit
         return Rules(
             max_depth=min(max_depth or UNLIMITED, UNLIMITED),
             max_leaves=min(self.max_leaves or UNLIMITED, UNLIMITED),
             is_best_first=self.grow_policy == "lossguide",
-            learning_rate=self.learning_rate,
+            learning_rate=self.learning_rate / self.num_parallel_tree,
             reg_lambda=min(reg_lambda / weight, HUGE),
             reg_alpha=min(self.reg_alpha / weight / margin, HUGE),
             gamma=self.gamma / weight / margin / margin,
@@ -64,4 +85,7 @@ class Settings:
             tree_column_share=self.colsample_bytree,
             level_column_share=self.colsample_bylevel,
             node_column_share=self.colsample_bynode,
+            seed=self.seed,
+            directions=np.array(self.monotone_constraints, np.float64),
+            in_group=in_group,
         )

@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from bosky.data.schema import Schema
 from bosky.ensembles.callbacks import print_every
 from bosky.ensembles.schedule import Schedule
-from bosky.ensembles.settings import Settings
+from bosky.ensembles.settings import Dropout, Settings
 from bosky.estimators.checks import check_choice, check_integer, check_number, check_seed
+from bosky.estimators.constraints import read_interactions, read_monotone
 from bosky.estimators.inputs import MAX_TARGET
 from bosky.objectives.logistic import Logistic
 from bosky.objectives.metrics import find_metric
@@ -13,17 +15,24 @@ from bosky.objectives.objective import Objective
 from bosky.objectives.softmax import Softmax
 from bosky.objectives.squared_error import SquaredError
 
-MAX_BIN = 2**14
+MAX_BIN, DEFAULT_MAX_BIN = 2**14, 256
+_NO_DROPOUT = Dropout(
+    rate_drop=0.0, skip_drop=0.0, one_drop=False, sample_type="uniform", normalize_type="tree"
+)
 
 
-def read_settings(given: Any) -> Settings:
+def read_settings(given: Any, schema: Schema) -> Settings:
     def number(name: str, *limits: float, above: bool = False) -> float:
         return check_number(name, getattr(given, name), *limits, above=above)
 
     def optional_number(name: str, *limits: float) -> float | None:
         return None if getattr(given, name) is None else number(name, *limits)
 
-    check_choice("tree_method", given.tree_method, ["auto", "hist"])
+    method: Any = check_choice("tree_method", given.tree_method, ["auto", "hist", "approx", "exact"])
+    if method != "approx" and given.proposal == "local":
+        raise ValueError(f"proposal='local' is for tree_method='approx', not {method!r}.")
+    if method == "exact" and given.max_bin != DEFAULT_MAX_BIN:
+        raise ValueError("max_bin has no effect with tree_method='exact', which tries every cut.")
     return Settings(
         learning_rate=number("learning_rate", above=True),
         max_depth=None if given.max_depth is None else check_integer("max_depth", given.max_depth),
@@ -38,13 +47,37 @@ def read_settings(given: Any) -> Settings:
         colsample_bytree=number("colsample_bytree", 0, 1, above=True),
         colsample_bylevel=number("colsample_bylevel", 0, 1, above=True),
         colsample_bynode=number("colsample_bynode", 0, 1, above=True),
+        tree_method="hist" if method == "auto" else method,
+        proposal=check_choice("proposal", given.proposal, ["global", "local"]),
         max_bin=check_integer("max_bin", given.max_bin, 2, MAX_BIN),
         pruning=check_choice("pruning", given.pruning, ["post", "pre"]),
         unseen_missing=check_choice("unseen_missing", given.unseen_missing, ["heavier", "right"]),
+        monotone_constraints=read_monotone(given.monotone_constraints, schema),
+        interaction_constraints=read_interactions(given.interaction_constraints, schema),
+        num_parallel_tree=check_integer("num_parallel_tree", given.num_parallel_tree, 1),
+        dropout=_read_dropout(given),
         base_score=optional_number("base_score", -MAX_TARGET, MAX_TARGET),
         scale_pos_weight=number("scale_pos_weight", above=True),
         seed=check_seed(given.random_state),
     )
+
+
+def _read_dropout(given: Any) -> Dropout | None:
+    if given.one_drop not in (False, True):
+        raise TypeError(f"one_drop must be True or False, not {given.one_drop!r}.")
+    dropout = Dropout(
+        rate_drop=check_number("rate_drop", given.rate_drop, 0, 1),
+        skip_drop=check_number("skip_drop", given.skip_drop, 0, 1),
+        one_drop=bool(given.one_drop),
+        sample_type=check_choice("sample_type", given.sample_type, ["uniform", "weighted"]),
+        normalize_type=check_choice("normalize_type", given.normalize_type, ["tree", "forest"]),
+    )
+    if check_choice("booster", given.booster, ["gbtree", "dart"]) == "dart":
+        return dropout
+    for name, value in vars(dropout).items():
+        if value != getattr(_NO_DROPOUT, name):
+            raise ValueError(f"{name} has no effect unless booster='dart'.")
+    return None
 
 
 def read_objective(given: Any, n_classes: int | None) -> Objective:

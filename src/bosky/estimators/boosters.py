@@ -3,19 +3,24 @@
 import math
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
 
+from bosky.binning.levels import keep_common_levels
 from bosky.ensembles.callbacks import Callback
 from bosky.ensembles.newton import boost_by_newton
+from bosky.ensembles.plan import Plan
 from bosky.ensembles.sample import Sample
 from bosky.estimators.base import TreeEstimator
 from bosky.estimators.booster_parameters import read_objective, read_schedule, read_settings
-from bosky.estimators.inputs import read_training, read_validation
+from bosky.estimators.continuation import check_kind, check_sequel, read_init_model
+from bosky.estimators.inputs import Training, read_training, read_validation
 from bosky.model.model import Model
+from bosky.model.widening import add_levels
 from bosky.runtime.team import count_threads
 
 MetricChoice = str | Callable[..., float]
@@ -42,7 +47,19 @@ _PARAMETERS = """
         colsample_bylevel: The share of the tree's columns that a level may use.
         colsample_bynode: The share of the level's columns that a node may use.
         max_bin: The most bins for a numeric column.
-        tree_method: "auto" or "hist", which are the same.
+        tree_method: The cuts to try: "hist" (or "auto") fixes them once, "approx" proposes them
+            afresh at quantiles of the hessian, and "exact" tries all.
+        proposal: Whether "approx" proposes for each tree ("global") or each node ("local").
+        monotone_constraints: 1 where predictions may only rise with a column, -1 where they may
+            only fall, or else 0: one for each column, or a dict by name.
+        interaction_constraints: Lists of columns. The columns on a path must all be in one list.
+        num_parallel_tree: The trees that are averaged in a round, for each output.
+        booster: "dart" drops some trees in each round.
+        rate_drop: DART's chance of dropping a tree.
+        skip_drop: DART's chance of dropping none in a round.
+        one_drop: Whether DART drops at least one otherwise.
+        sample_type: Whether DART drops trees with "uniform" or "weighted" chances.
+        normalize_type: Whether a new tree weighs as much as a dropped "tree", or all the "forest".
         pruning: "post" grows a tree fully and then takes back the splits that gain less than
             `gamma`; "pre" stops at the first of them.
         unseen_missing: Where a missing value goes at a split that saw none in training: to the
@@ -90,7 +107,17 @@ class _Booster(TreeEstimator):
         colsample_bylevel: float = 1.0,
         colsample_bynode: float = 1.0,
         max_bin: int = 256,
-        tree_method: Literal["auto", "hist"] = "auto",
+        tree_method: Literal["auto", "hist", "approx", "exact"] = "auto",
+        proposal: Literal["global", "local"] = "global",
+        monotone_constraints: Any = None,
+        interaction_constraints: Any = None,
+        num_parallel_tree: int = 1,
+        booster: Literal["gbtree", "dart"] = "gbtree",
+        rate_drop: float = 0.0,
+        skip_drop: float = 0.0,
+        one_drop: bool = False,
+        sample_type: Literal["uniform", "weighted"] = "uniform",
+        normalize_type: Literal["tree", "forest"] = "tree",
         pruning: Literal["post", "pre"] = "post",
         unseen_missing: Literal["heavier", "right"] = "heavier",
         missing: float = math.nan,
@@ -121,6 +148,16 @@ class _Booster(TreeEstimator):
         self.colsample_bynode = colsample_bynode
         self.max_bin = max_bin
         self.tree_method = tree_method
+        self.proposal = proposal
+        self.monotone_constraints = monotone_constraints
+        self.interaction_constraints = interaction_constraints
+        self.num_parallel_tree = num_parallel_tree
+        self.booster = booster
+        self.rate_drop = rate_drop
+        self.skip_drop = skip_drop
+        self.one_drop = one_drop
+        self.sample_type = sample_type
+        self.normalize_type = normalize_type
         self.pruning = pruning
         self.unseen_missing = unseen_missing
         self.missing = missing
@@ -145,6 +182,7 @@ class _Booster(TreeEstimator):
         eval_set: Any = None,
         sample_weight_eval_set: Any = None,
         base_margin_eval_set: Any = None,
+        init_model: Any = None,
     ) -> Self:
         """Learn from a table. If that fails or is interrupted, an earlier model is kept.
 
@@ -154,28 +192,19 @@ class _Booster(TreeEstimator):
             eval_set: Pairs (X, y) to score after each round. The last decides when to stop.
             sample_weight_eval_set: The weights of each pair's rows.
             base_margin_eval_set: The base margins of each pair's rows.
+            init_model: An estimator, Model or file to add `n_estimators` more rounds to.
         """
-        settings, n_threads = read_settings(self), count_threads(self.n_jobs)
-        given = read_training(
-            X,
-            y,
-            sample_weight,
-            has_classes=isinstance(self, ClassifierMixin),
-            missing=self.missing,
-            categorical_features=self.categorical_features,
-        )
-        classes = given.classes
-        objective = read_objective(self, None if classes is None else len(classes))
-        schedule = read_schedule(self, objective)
-        n_outputs = objective.n_outputs
-        training = given.with_margins(base_margin, n_outputs)
+        plan, _ = self._plan(X, y, sample_weight, base_margin=base_margin, init_model=init_model)
         validation = read_validation(
-            eval_set, sample_weight_eval_set, base_margin_eval_set, training, classes, n_outputs
+            eval_set,
+            sample_weight_eval_set,
+            base_margin_eval_set,
+            plan.training,
+            plan.classes,
+            plan.objective.n_outputs,
         )
-        outcome = boost_by_newton(
-            objective, settings, schedule, training, validation, classes, n_threads
-        )
-        self._warn_if_penalties_stopped_learning(outcome.model, training)
+        outcome = boost_by_newton(replace(plan, validation=validation))
+        self._warn_if_penalties_stopped_learning(outcome.model, plan.training)
         self._keep(
             outcome.model,
             n_estimators_=outcome.model.n_rounds,
@@ -192,6 +221,45 @@ class _Booster(TreeEstimator):
     def predict_margin(self, X: Any, *, base_margin: Any = None) -> NDArray[np.float64]:
         """Raw scores, before the link: (rows,) for one output, or else (rows, outputs)."""
         return self._model.predict_margin(X, base_margin=base_margin, n_jobs=self.n_jobs)
+
+    def _plan(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        base_margin: Any = None,
+        init_model: Any = None,
+    ) -> tuple[Plan, Training]:
+        """Check the parameters and read the rows, for `fit` or for `bosky.cv`."""
+        earlier, has_classes = read_init_model(init_model), isinstance(self, ClassifierMixin)
+        if earlier:
+            check_kind(earlier, has_classes)
+        given = read_training(
+            X,
+            y,
+            sample_weight,
+            has_classes=has_classes,
+            earlier=earlier,
+            missing=self.missing,
+            categorical_features=self.categorical_features,
+        )
+        table = keep_common_levels(given.sample.table, earlier.schema if earlier else None)
+        settings = read_settings(self, table.schema)
+        objective = read_objective(self, None if given.classes is None else len(given.classes))
+        if earlier:
+            check_sequel(earlier, objective, settings)
+        plan = Plan(
+            objective=objective,
+            settings=settings,
+            schedule=read_schedule(self, objective),
+            training=given.with_margins(base_margin, objective.n_outputs)._replace(table=table),
+            validation=(),
+            classes=given.classes,
+            earlier=add_levels(earlier, table.schema) if earlier else None,
+            n_threads=count_threads(self.n_jobs),
+        )
+        return plan, given
 
     def _warn_if_penalties_stopped_learning(self, model: Model, training: Sample) -> None:
         penalties = ["min_child_weight", "gamma", "reg_alpha", "reg_lambda"]

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ from bosky.data.targets import (
 )
 from bosky.ensembles.sample import Sample
 from bosky.estimators.class_weights import apply_class_weights, read_class_weights
+from bosky.estimators.continuation import extend_schema
+from bosky.model.model import Model
 from bosky.model.outputs import classes_by_output
 
 MAX_TARGET = 1e290
@@ -57,10 +60,15 @@ def read_training(
     has_classes: bool,
     several_outputs: bool = False,
     class_weight: Any = None,
+    earlier: Model | None = None,
     **table_options: Any,
 ) -> Training:
-    """A class that `class_weight` weighs 0 loses its rows, but stays among the classes."""
-    table = learn_table(X, **table_options)
+    """A class that `class_weight` weighs 0 loses its rows, but stays among the classes.
+
+    The columns and classes of an `earlier` model are kept.
+    """
+    learn: Any = learn_table if earlier is None else partial(extend_schema, earlier=earlier)
+    table = learn(X, **table_options)
     n_rows = table.n_rows
     weights = read_weights(sample_weight, "sample_weight", n_rows)
     rows = _find_weighted_rows(weights)
@@ -69,7 +77,13 @@ def read_training(
 
     outputs = split_outputs(y, "y", n_rows) if several_outputs else [y]
     classes: Any = None
-    if has_classes:
+    if earlier is not None and earlier.classes is not None:
+        classes = earlier.classes
+        if len(outputs) != len(by_output := classes_by_output(classes)):
+            raise ValueError(f"y must have {len(by_output)} column(s), as it had for init_model.")
+        targets = _join([encode_labels(*pair, "y", n_rows, rows) for pair in zip(outputs, by_output)])
+        targets = targets if rows is None else targets[rows]
+    elif has_classes:
         labels, codes = zip(*(learn_labels(output, n_rows, rows) for output in outputs))
         classes, targets = labels[0] if len(labels) == 1 else list(labels), _join(codes)
     else:
@@ -91,7 +105,7 @@ def read_training(
             rows = kept if rows is None else rows[kept]
             targets, weights = targets[kept], weights[kept]
     if rows is not None:
-        table = learn_table(X, rows=rows, **table_options)
+        table = learn(X, rows=rows, **table_options)
     return Training(Sample(table, targets, weights), classes, n_rows, rows, by_class)
 
 

@@ -5,15 +5,18 @@ a node owns one span of the sampled rows, and one of the *passengers*: unsampled
 rows, which follow the splits but add to no sum.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bosky.binning.features import Features
+from bosky.binning.lists import Lists
 from bosky.binning.matrix import BinnedMatrix
-from bosky.growing.binned.nodes import ROOT, Tree
-from bosky.growing.binned.rules import Rules
-from bosky.growing.binned.sums import round_pair
+from bosky.growing.newton.nodes import ROOT, Tree
+from bosky.growing.newton.routing import bin_by_threshold
+from bosky.growing.newton.rules import Rules
+from bosky.growing.newton.sums import round_pair
 from bosky.objectives.gradients import Gradients
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import signed
@@ -33,7 +36,9 @@ _SHUFFLES = np.argsort(np.where(_IS_LEFT, np.arange(LANES), 2 * LANES - np.arang
 class Rows(NamedTuple):
     n_training_blocks: int
     first_row: NDArray[np.int64]  # Per block, and one extra entry.
-    bins: NDArray[np.uint8]  # (features, rows)
+    features: Features
+    bins: NDArray[np.uint8]
+    lists: Lists
     pairs: NDArray[np.int64]  # Per training row.
     remainders: NDArray[np.int32]  # Per row: what rounding took from its pair.
     totals: NDArray[np.int64]  # The sum of the pairs in each block.
@@ -52,7 +57,9 @@ def new_rows(matrix: BinnedMatrix, n_threads: int, capacity: int) -> Rows:
     return Rows(
         n_training_blocks=len(training) - 1,
         first_row=first_row,
+        features=matrix.features,
         bins=matrix.bins,
+        lists=matrix.lists,
         pairs=np.empty(n_training, np.int64),
         totals=np.zeros(len(first_row) - 1, np.int64),
         order=np.empty((2, n_rows), np.uint16),
@@ -114,14 +121,24 @@ def partition_rows(block: int, _: int, rows: Rows, tree: Tree) -> None:
     for position in range(tree.state[0].n_parents):
         parent = tree.parents[position]
         node, goes_left = tree.nodes[parent], tree.goes_left[parent]
-        bins = rows.bins[node.feature][first:]
+        bins = rows.bins[rows.features.row[node.feature]][first:]
         source, target = rows.order[node.depth & 1][first:], rows.order[~node.depth & 1][first:]
         for kind in range(2):
             spans = rows.spans[block, kind]
             start, stop = signed(spans[parent, START]), signed(spans[parent, STOP])
+            prepare_bins(rows, block, node, source[start:stop], bins)
             middle = _divide_span(rows, source, target, start, stop, bins, goes_left)
             _set_span(spans, node.left, start, middle)
             _set_span(spans, node.left + 1, middle, stop)
+
+
+@kernel
+def prepare_bins(
+    rows: Rows, block: int, node: Any, order: NDArray[np.uint16], bins: NDArray[np.uint8]
+) -> None:
+    if len(order) and rows.features.is_listed[node.column]:
+        first, stop = rows.first_row[block], rows.first_row[block + 1]
+        bin_by_threshold(rows.lists, node, first, stop, order, bins)
 
 
 @kernel

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.growing.binned.nodes import Tree
-from bosky.growing.binned.rows import PREFETCH_ROWS, SAMPLED, START, STOP, Rows
-from bosky.growing.binned.sums import split_remainders, widen
+from bosky.growing.newton.nodes import Tree
+from bosky.growing.newton.rows import PREFETCH_ROWS, SAMPLED, START, STOP, Rows, prepare_bins
+from bosky.growing.newton.sums import split_remainders, widen
 from bosky.objectives.gradients import Gradients
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import prefetch, signed
@@ -39,7 +39,9 @@ def find_leaves(block: int, worker: int, leaves: Leaves, rows: Rows, tree: Tree)
             order = rows.order[node.depth & 1][first + span[START] : first + span[STOP]]
             total = left_total = 0
             if node.is_accepted:  # A last split, whose children needed no rows of their own.
-                bins, goes_left = rows.bins[node.feature][first:], tree.goes_left[tip]
+                bins = rows.bins[rows.features.row[node.feature]][first:]
+                prepare_bins(rows, block, node, order, bins)
+                goes_left = tree.goes_left[tip]
                 left, right = tree.nodes[node.left].place, tree.nodes[node.left + 1].place
                 for i in range(len(order)):
                     row, ahead = order[i], order[min(i + PREFETCH_ROWS, len(order) - 1)]

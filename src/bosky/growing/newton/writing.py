@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.binning.features import MISSING_BIN, Features, bin_of, threshold_of
-from bosky.growing.binned.leaves import GRADIENT, HESSIAN, Leaves
-from bosky.growing.binned.nodes import Tree
-from bosky.growing.binned.rules import Rules, best_step
-from bosky.growing.binned.sums import FINE_STEPS, gradient_of, hessian_of
+from bosky.binning.features import MISSING_BIN, Features, bin_of
+from bosky.growing.newton.leaves import GRADIENT, HESSIAN, Leaves
+from bosky.growing.newton.nodes import Tree
+from bosky.growing.newton.rules import Rules, best_step
+from bosky.growing.newton.sums import FINE_STEPS, gradient_of, hessian_of
 from bosky.model.forest import LEAF, Forest
 from bosky.objectives.gradients import Gradients
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import signed
 
-LARGEST = sys.float_info.max
+SMALLEST, LARGEST = sys.float_info.min, sys.float_info.max
 
 
 @task
@@ -30,10 +30,10 @@ def write_tree(
     gradients: Gradients,
     rules: Rules,
 ) -> None:
-    """Append the tree to a forest that has room for it, and fill in `leaves.values`."""
+    """Append the tree to a forest that has room for it and its weight, and fill in `leaves.values`."""
     state, first = tree.state[0], forest.first_node[number]
     forest.first_node[number + 1] = first + state.n_kept
-    forest.output[number], forest.weight[number] = gradients.output[0], 1.0
+    forest.output[number] = gradients.output[0]
     margin_unit, weight_unit = gradients.margin_unit, gradients.weight_unit
     _total_remainders(leaves.remainders, tree)
     for place in range(state.n_kept):
@@ -42,9 +42,11 @@ def write_tree(
         gradient = (gradient_of(node.pair) + sums[GRADIENT] / FINE_STEPS) / state.gradient_scale
         hessian = (hessian_of(node.pair) + sums[HESSIAN] / FINE_STEPS) / state.hessian_scale
         sums[GRADIENT] = sums[HESSIAN] = 0
-        has_weight = hessian + rules.reg_lambda > 0
-        step = best_step(rules, gradient, hessian) if has_weight else 0.0
-        forest.value[at, 0] = leaves.values[place] = rules.learning_rate * step * margin_unit
+        if hessian + rules.reg_lambda <= 0:
+            gradient, hessian = 0.0, SMALLEST
+        step = best_step(rules, gradient, hessian, node.lowest, node.highest)
+        forest.value[at, 0] = rules.learning_rate * step * margin_unit
+        leaves.values[place] = forest.weight[number] * forest.value[at, 0]
         forest.cover[at] = min(hessian * weight_unit, LARGEST)
 
         forest.first_word[at + 1] = forest.first_word[at]
@@ -74,10 +76,10 @@ def _total_remainders(sums: NDArray[np.int64], tree: Tree) -> None:
 def _write_split(
     forest: Forest, at: int, features: Features, node: Any, goes_left: NDArray[np.uint8]
 ) -> None:
-    column = forest.feature[at] = features.column[node.feature]
+    column = forest.feature[at] = node.column
     forest.missing_left[at] = goes_left[MISSING_BIN]
     if not features.is_category[column]:
-        forest.threshold[at] = threshold_of(features, node.feature, node.cut)
+        forest.threshold[at] = node.threshold
         return
     first_code, n_bins = features.first_code[node.feature], features.n_bins[node.feature]
     for start in range(0, features.n_codes[column], 64):

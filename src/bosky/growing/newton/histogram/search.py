@@ -5,36 +5,39 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.binning.features import MAX_BINS, MISSING_BIN
-from bosky.growing.binned.batch import Batch
-from bosky.growing.binned.categories import order_levels
-from bosky.growing.binned.columns import Columns, is_allowed
-from bosky.growing.binned.histograms import Histograms, build_tile
-from bosky.growing.binned.layout import cells_of_tile
-from bosky.growing.binned.nodes import NONE, Tree
-from bosky.growing.binned.rows import Rows
-from bosky.growing.binned.rules import Rules
-from bosky.growing.binned.scan import NO_MERIT, scan_group
-from bosky.growing.binned.sums import hessian_of
+from bosky.binning.features import MAX_BINS, MISSING_BIN, threshold_of
+from bosky.growing.newton.batch import Batch
+from bosky.growing.newton.histogram.categories import order_levels
+from bosky.growing.newton.columns import Columns, is_allowed
+from bosky.growing.newton.histogram.histograms import Histograms, build_tile
+from bosky.growing.newton.histogram.layout import cells_of_tile
+from bosky.growing.newton.nodes import NONE, Tree
+from bosky.growing.newton.rows import Rows
+from bosky.growing.newton.rules import Rules
+from bosky.growing.newton.histogram.scan import scan_group
+from bosky.growing.newton.merit import NO_MERIT, Terms, beats, may_beat, route_missing, terms_of
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import signed
 from bosky.runtime.memory import zeros_aligned
-from bosky.runtime.vectors import LANES, lane_of, select
+from bosky.runtime.vectors import LANES, lane_of, load, select
 
 
 class Search(NamedTuple):
     histograms: Histograms
     columns: Columns
+    directions: NDArray[np.float64]  # (groups, LANES): those of the rules, or 0.
     # Per worker, for a group that has categories.
     ordered: NDArray[np.int64]
     positions: NDArray[np.uint8]  # (workers, LANES, bins)
     keys: NDArray[np.int32]
 
 
-def new_search(histograms: Histograms, columns: Columns, n_threads: int) -> Search:
+def new_search(histograms: Histograms, columns: Columns, rules: Rules, n_threads: int) -> Search:
+    column = columns.features.column[histograms.layout.feature]
     return Search(
         histograms=histograms,
         columns=columns,
+        directions=rules.directions[column] if len(rules.directions) else np.zeros(column.shape),
         ordered=zeros_aligned((n_threads, MAX_BINS * LANES), np.int64),
         positions=np.zeros((n_threads, LANES, MAX_BINS), np.uint8),
         keys=zeros_aligned((n_threads, MAX_BINS * LANES), np.int32),
@@ -52,7 +55,7 @@ def search_tile(
     first, last = cells_of_tile(layout, tile)
     cells = histograms.scratch[worker] if slot == NONE else histograms.pool[slot][first:]
     cells = cells[: last - first]
-    build_tile(histograms, worker, tree, rows, search.columns, build, tile, cells)
+    build_tile(histograms, worker, tree, rows, build, tile, cells)
     for turn in range(1 if build.sibling == NONE else 2):
         node = tree.nodes[build.sibling if turn else build.node]
         if turn:
@@ -64,21 +67,13 @@ def search_tile(
         candidate = batch.candidates[node.seat, tile]
         candidate.merit, candidate.feature = NO_MERIT, NONE
         goes_left = batch.goes_left[node.seat, tile]
-        start = 0
+        start, terms = 0, terms_of(rules, tree.state[0], node)
         for group in range(layout.first_group[tile], layout.first_group[tile + 1]):
             stop = start + layout.first_cell[group + 1] - layout.first_cell[group]
             _search_group(
-                search, worker, tree, rules, node, group, cells[start:stop], candidate, goes_left
+                search, worker, tree, rules, terms, node, group, cells[start:stop], candidate, goes_left
             )
             start = stop
-
-
-@kernel
-def beats(merit: float, feature: int, candidate: Any) -> bool:
-    """Of two equal splits, that of the earlier feature wins."""
-    return bool(
-        merit > candidate.merit or (merit == candidate.merit and feature < candidate.feature)
-    )
 
 
 @kernel
@@ -87,6 +82,7 @@ def _search_group(
     worker: int,
     tree: Tree,
     rules: Rules,
+    terms: Terms,
     node: Any,
     group: int,
     cells: NDArray[np.int64],
@@ -94,9 +90,10 @@ def _search_group(
     goes_left: NDArray[np.uint8],
 ) -> None:
     layout = search.histograms.layout
-    state, allowed, scanned = tree.state[0], 0, cells
-    for lane in range(LANES):
-        allowed |= is_allowed(search.columns, node.seat, layout.feature[group, lane]) << lane
+    state, allowed, scanned = tree.state[0], search.histograms.searched_lanes[group], cells
+    for lane in range(LANES if len(search.columns.in_seat) else 0):
+        if not is_allowed(search.columns, node.seat, layout.feature[group, lane]):
+            allowed &= ~(1 << lane)
     if not allowed:
         return
     categories, positions = allowed & layout.category_lanes[group], search.positions[worker]
@@ -107,7 +104,9 @@ def _search_group(
         if categories == allowed:
             scanned = scanned[: (last + 1) * LANES]
 
-    merits, places = scan_group(scanned, node.pair, state, rules)
+    merits, places = scan_group(scanned, rules, terms, load(search.directions, group * LANES))
+    if not may_beat(merits, candidate):
+        return
     winner = NONE
     for lane in range(LANES):
         merit, feature = lane_of(merits, lane), layout.feature[group, lane]
@@ -121,14 +120,11 @@ def _search_group(
     missing_pair, left_pair = scanned[MISSING_BIN * LANES + winner], 0
     for position in range(1, cut + 1):
         left_pair += scanned[position * LANES + winner]
-    if missing_pair:
-        missing_left = bool(place < 0)
-    else:
-        is_left_heavier = 2 * hessian_of(left_pair) > hessian_of(node.pair)
-        missing_left = is_left_heavier and not rules.unseen_missing_go_right
-    candidate.cut, candidate.left_pair = cut, left_pair + missing_left * missing_pair
+    route_missing(rules, terms, candidate, left_pair, missing_pair, place < 0)
 
-    is_category = categories >> winner & 1 != 0
+    is_category, missing_left = categories >> winner & 1 != 0, candidate.missing_left != 0
+    if not is_category:
+        candidate.threshold = threshold_of(search.columns.features, candidate.feature, cut)
     for bin in range(MAX_BINS):
         position = select(is_category, positions[winner, bin], np.uint8(bin))
         goes_left[bin] = select(position == MISSING_BIN, missing_left, position <= np.uint8(cut))

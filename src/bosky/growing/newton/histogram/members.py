@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.growing.binned.layout import Members
+from bosky.growing.newton.histogram.layout import Members
 from bosky.runtime.compiler import kernel
 from bosky.runtime.intrinsics import signed
 from bosky.runtime.vectors import LANES

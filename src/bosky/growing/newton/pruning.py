@@ -1,8 +1,8 @@
 """Takes back the splits that do not pay, and numbers the nodes that remain."""
 
-from bosky.growing.binned.frontier import pays
-from bosky.growing.binned.nodes import NONE, ROOT, Tree
-from bosky.growing.binned.rules import Rules
+from bosky.growing.newton.frontier import pays
+from bosky.growing.newton.nodes import NONE, ROOT, Tree
+from bosky.growing.newton.rules import Rules
 from bosky.runtime.compiler import task
 
 

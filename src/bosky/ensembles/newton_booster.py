@@ -1,4 +1,4 @@
-"""Second-order boosting on binned columns."""
+"""Second-order boosting: each tree takes Newton's steps."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -11,15 +11,16 @@ from bosky.ensembles.booster import Booster
 from bosky.ensembles.callbacks import Scores
 from bosky.ensembles.sample import Sample
 from bosky.ensembles.settings import Settings
-from bosky.growing.binned.grower import Grower
-from bosky.growing.binned.sums import MAX_ROWS
+from bosky.growing.newton.grower import Grower
+from bosky.growing.newton.sums import MAX_ROWS
 from bosky.model.forest import Forest
+from bosky.model.model import Model
 from bosky.objectives.gradients import new_gradients
 from bosky.objectives.objective import Objective
 from bosky.runtime.team import Team
 
 
-class HistogramBooster(Booster):
+class NewtonBooster(Booster):
     cure_for_divergence = "lower learning_rate, or raise reg_lambda"
 
     def __init__(
@@ -29,33 +30,44 @@ class HistogramBooster(Booster):
         settings: Settings,
         training: Sample,
         validation: Sequence[Sample] = (),
+        earlier: Model | None = None,
     ) -> None:
-        n_rows = training.table.n_rows
+        n_rows, method = training.table.n_rows, settings.tree_method
         if n_rows > MAX_ROWS:
             raise ValueError(f"X has {n_rows:,} rows, but training takes at most {MAX_ROWS:,}.")
+        if method == "approx" and settings.proposal == "global" and objective.has_constant_hessian:
+            method = "hist"  # Every tree would propose the same cuts.
         samples = [training, *validation]
         tables = [sample.table for sample in samples]
-        matrix = bin_tables(team, tables, training.relative_weights, settings.max_bin)
+        matrix = bin_tables(team, tables, training.relative_weights, settings.max_bin, method)
         weights = weigh_classes(training, settings).weights
         super().__init__(
             objective,
             samples,
             _choose_base_margin(objective, settings, training, weights),
-            matrix.schema,
+            training.table.schema,
             matrix.complete_columns,
             asdict(settings),
         )
+        self._team, self._settings = team, settings
+        self._trees_per_round *= settings.num_parallel_tree
+        if earlier:
+            self.resume(earlier, team.size)
         unit = objective.margin_unit(training.targets, self._margins[0])
         self._gradients = new_gradients(team, n_rows, self._all_margins, weights, unit)
         self._differentiate = objective.bind(team, self._gradients, training.targets)
-        rules = settings.to_rules(self._gradients, training.mean_weight)
-        self._grower = Grower(team, matrix, self._gradients, rules, settings.seed)
+        rules = settings.to_rules(self._gradients, training.mean_weight, len(self._schema))
+        proposal = settings.proposal if method == "approx" else None
+        self._grower = Grower(team, matrix, self._gradients, rules, proposal, settings.max_bin)
 
-    def _add_trees(self) -> Scores:
+    def _add_trees(self, weight: float = 1.0) -> Scores:
+        number = self.n_rounds * self._trees_per_round
         for output in range(self._loss.n_outputs):
             self._gradients.output[0] = output
             self._differentiate()
-            self._grower.add_tree()
+            for _ in range(self._settings.num_parallel_tree):
+                self._grower.add_tree(number, weight)
+                number += 1
         return {}
 
     def _new_trees(self) -> Forest:

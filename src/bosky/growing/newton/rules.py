@@ -2,6 +2,9 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bosky.runtime.compiler import kernel
 from bosky.runtime.vectors import maximum, minimum
 
@@ -26,21 +29,29 @@ class Rules(NamedTuple):
     tree_column_share: float
     level_column_share: float
     node_column_share: float
+    seed: int
+    # Both are empty if there is no such constraint.
+    directions: NDArray[np.float64]  # Per column: 1 if the margin may only rise, -1 if only fall.
+    in_group: NDArray[np.bool_]  # (groups, columns): a path's columns must all be in one group.
+
+
+@kernel
+def direction_of(rules: Rules, column: int) -> float:
+    return rules.directions[column] if len(rules.directions) else 0.0
 
 
 # These take sums of gradients and hessians, as numbers or as vectors.
 
 
 @kernel
-def best_step(rules: Rules, gradient: Any, hessian: Any) -> Any:
+def best_step(rules: Rules, gradient: Any, hessian: Any, lowest: float, highest: float) -> Any:
     """The leaf value w that minimises G w + (H + lambda) w² / 2 + alpha |w|."""
     shrunk = minimum(maximum(gradient, -rules.reg_alpha), rules.reg_alpha) - gradient
-    return minimum(maximum(shrunk / (hessian + rules.reg_lambda), -rules.max_step), rules.max_step)
+    return minimum(maximum(shrunk / (hessian + rules.reg_lambda), lowest), highest)
 
 
 @kernel
-def score(rules: Rules, gradient: Any, hessian: Any) -> Any:
-    """Twice the loss that the best step saves. With lambda alone, that is G² / (H + lambda)."""
-    step = best_step(rules, gradient, hessian)
+def score(rules: Rules, gradient: Any, hessian: Any, step: Any) -> Any:
+    """Twice the loss that a step saves: for the best under lambda alone, G² / (H + lambda)."""
     penalty = rules.reg_alpha * maximum(step, 0 - step)
     return -2 * (gradient * step + penalty) - (hessian + rules.reg_lambda) * step * step

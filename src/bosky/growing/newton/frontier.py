@@ -8,15 +8,14 @@ That changes the speed but never the tree.
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.binning.features import MAX_BINS
-from bosky.growing.binned.batch import Batch, release_slot
-from bosky.growing.binned.columns import Columns, draw_for_tree
-from bosky.growing.binned.layout import Layout
-from bosky.growing.binned.nodes import NONE, ROOT, Tree, add_node, children_may_split
-from bosky.growing.binned.rules import UNLIMITED, Rules
-from bosky.growing.binned.scan import score_pair
-from bosky.growing.binned.search import beats
-from bosky.growing.binned.sums import choose_scale, least_hessian
+from bosky.binning.features import MAX_BINS, MISSING_BIN, Features
+from bosky.growing.newton.batch import Batch, release_slot
+from bosky.growing.newton.columns import Columns, draw_for_tree
+from bosky.growing.newton.nodes import NONE, ROOT, Tree, add_node, bound_children, children_may_split
+from bosky.growing.newton.rules import UNLIMITED, Rules
+from bosky.growing.newton.merit import beats, step_and_score
+from bosky.growing.newton.routing import HIGH_BIN, LOW_BIN
+from bosky.growing.newton.sums import choose_scale, least_hessian
 from bosky.growing.heap import pop, push
 from bosky.objectives.gradients import Gradients
 from bosky.runtime.compiler import kernel, task
@@ -32,12 +31,11 @@ MAX_DEPTH_WITHOUT_GAIN = 2
 @task
 def start_tree(
     number: int,
-    seed: int,
+    _: int,
     tree: Tree,
     batch: Batch,
     gradients: Gradients,
     columns: Columns,
-    layout: Layout,
     rules: Rules,
 ) -> int:
     """Make a lone root, choose the scales and the columns, and say if the gradients are finite."""
@@ -49,11 +47,12 @@ def start_tree(
     state.gradient_scale = choose_scale(gradient_total, gradients.n_rows)
     state.hessian_scale = choose_scale(hessian_total, gradients.n_rows)
     state.least_hessian = least_hessian(rules.min_child_weight, state.hessian_scale)
-    state.key = derive(seed, number)
+    state.key = derive(rules.seed, number)
     state.n_nodes = state.n_waiting = state.n_parents = 0
     state.n_leaves = 1
-    add_node(tree, 0, 0, derive(state.key, -1))
-    draw_for_tree(columns, layout, rules, state.key)
+    add_node(tree, NONE, 0, 0, derive(state.key, -1))
+    tree.nodes[ROOT].lowest, tree.nodes[ROOT].highest = -rules.max_step, rules.max_step
+    draw_for_tree(columns, rules, state.key)
     n_slots = batch.counts[0].n_free = len(batch.free_slots)
     for slot in range(n_slots):
         batch.free_slots[slot] = n_slots - 1 - slot
@@ -61,14 +60,14 @@ def start_tree(
 
 
 @task
-def advance(_: int, __: int, tree: Tree, batch: Batch, rules: Rules) -> int:
+def advance(_: int, __: int, tree: Tree, batch: Batch, features: Features, rules: Rules) -> int:
     """Take in the results of a search, and return how many nodes to partition next."""
     state, n_seats = tree.state[0], batch.counts[0].n_seats
     if state.n_nodes + 2 * n_seats > len(tree.nodes):
         return OUT_OF_NODES
     for seat in range(n_seats):
         index = batch.seats[seat]
-        _adopt_best_split(tree, batch, rules, seat)
+        _adopt_best_split(tree, batch, features, rules, seat)
         if not children_may_split(tree, rules, index):
             release_slot(batch, tree.nodes[index])
         if index == ROOT and tree.nodes[ROOT].left != NONE:
@@ -86,7 +85,7 @@ def advance(_: int, __: int, tree: Tree, batch: Batch, rules: Rules) -> int:
 
 
 @kernel
-def _adopt_best_split(tree: Tree, batch: Batch, rules: Rules, seat: int) -> None:
+def _adopt_best_split(tree: Tree, batch: Batch, features: Features, rules: Rules, seat: int) -> None:
     """Give a node its best split and two children, unless that split is not worth trying."""
     candidates, best_tile = batch.candidates[seat], 0
     for tile in range(1, len(candidates)):
@@ -97,9 +96,10 @@ def _adopt_best_split(tree: Tree, batch: Batch, rules: Rules, seat: int) -> None
         return
     node = tree.nodes[index]
     right_pair = node.pair - best.left_pair
-    scores = score_pair(rules, state, best.left_pair) + score_pair(rules, state, right_pair)
-    gain = scores - score_pair(rules, state, node.pair)
-    node.gain = gain if abs(gain) > NEGLIGIBLE * scores else 0.0
+    left_step, left_score = step_and_score(rules, state, node, best.left_pair)
+    right_step, right_score = step_and_score(rules, state, node, right_pair)
+    gain = left_score + right_score - step_and_score(rules, state, node, node.pair)[1]
+    node.gain = gain if abs(gain) > NEGLIGIBLE * (abs(left_score) + abs(right_score)) else 0.0
     if rules.prunes_afterwards:
         is_worth_trying = node.gain > 0 or (node.gain == 0 and node.depth <= MAX_DEPTH_WITHOUT_GAIN)
     else:
@@ -107,16 +107,22 @@ def _adopt_best_split(tree: Tree, batch: Batch, rules: Rules, seat: int) -> None
     if not is_worth_trying:
         return
 
-    node.left, node.feature, node.cut = state.n_nodes, best.feature, best.cut
+    node.left, node.feature, node.threshold = state.n_nodes, best.feature, best.threshold
+    node.column = features.column[best.feature]
     if rules.max_leaves == UNLIMITED:
         node.priority = node.depth  # Any order gives the same tree; this keeps fewest histograms.
     else:
         node.priority = node.gain if rules.is_best_first else -node.depth
-    source, target = batch.goes_left[seat, best_tile], tree.goes_left[index]
-    for bin in range(MAX_BINS):
-        target[bin] = source[bin]
-    add_node(tree, best.left_pair, node.depth + 1, derive(node.key, 0))
-    add_node(tree, right_pair, node.depth + 1, derive(node.key, 1))
+    goes_left = tree.goes_left[index]
+    if features.is_listed[node.column]:
+        goes_left[MISSING_BIN], goes_left[LOW_BIN], goes_left[HIGH_BIN] = best.missing_left, 1, 0
+    else:
+        source = batch.goes_left[seat, best_tile]
+        for bin in range(MAX_BINS):
+            goes_left[bin] = source[bin]
+    add_node(tree, index, best.left_pair, node.depth + 1, derive(node.key, 0))
+    add_node(tree, index, right_pair, node.depth + 1, derive(node.key, 1))
+    bound_children(tree, rules, node, left_step, right_step)
 
 
 @kernel

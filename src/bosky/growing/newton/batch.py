@@ -6,28 +6,32 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.binning.features import MAX_BINS
-from bosky.growing.binned.columns import Columns, draw_for_node
-from bosky.growing.binned.nodes import NONE, ROOT, Tree, may_split
-from bosky.growing.binned.rows import Rows, count_sampled_rows
-from bosky.growing.binned.rules import Rules
+from bosky.growing.newton.columns import Columns, draw_for_node
+from bosky.growing.newton.nodes import NONE, ROOT, Tree, may_split
+from bosky.growing.newton.rows import Rows, count_sampled_rows
+from bosky.growing.newton.rules import Rules
 from bosky.runtime.compiler import kernel, task
 
 # Threads share a node's rows only if that saves more than adding up their histograms costs.
 MIN_SHARED_ROWS_PER_THREAD = 1000
+MAX_SHARED_CELLS = 2**18
 TASKS_PER_THREAD = 4
 
 BUILD = np.dtype(
     [
         ("node", np.int64),
-        (
-            "sibling",
-            np.int64,
-        ),  # Whose slot holds the parent's histogram, to subtract from; or NONE.
+        ("sibling", np.int64),  # Whose slot holds the parent's histogram; or NONE.
         ("shared", np.int64),  # Its position among the builds that threads share, or NONE.
     ]
 )
 CANDIDATE = np.dtype(
-    [("merit", np.float64), ("feature", np.int64), ("cut", np.int64), ("left_pair", np.int64)]
+    [
+        ("merit", np.float64),
+        ("feature", np.int64),
+        ("threshold", np.float64),
+        ("missing_left", np.int64),
+        ("left_pair", np.int64),
+    ]
 )
 COUNTS = np.dtype([(name, np.int64) for name in ("n_builds", "n_shared", "n_seats", "n_free")])
 
@@ -41,11 +45,15 @@ class Batch(NamedTuple):
     free_slots: NDArray[np.int64]
     # The best split of each (seat, tile).
     candidates: NDArray[Any]  # Of CANDIDATE.
-    goes_left: NDArray[np.uint8]
+    goes_left: NDArray[np.uint8]  # By bin, for the histogram search's tiles, which come first.
 
 
-def new_batch(n_seats: int, n_tiles: int, n_slots: int, n_threads: int) -> Batch:
-    most_shared = min(n_seats, TASKS_PER_THREAD * n_threads // n_tiles) if n_threads > 1 else 0
+def new_batch(
+    n_seats: int, n_tiles: int, n_histogram_tiles: int, n_cells: int, n_slots: int, n_threads: int
+) -> Batch:
+    most_shared = 0
+    if n_threads > 1 and 0 < n_cells <= MAX_SHARED_CELLS * n_histogram_tiles:
+        most_shared = min(n_seats, TASKS_PER_THREAD * n_threads // n_histogram_tiles)
     return Batch(
         n_threads=n_threads,
         counts=np.zeros(1, COUNTS),
@@ -54,7 +62,7 @@ def new_batch(n_seats: int, n_tiles: int, n_slots: int, n_threads: int) -> Batch
         seats=np.empty(n_seats, np.int64),
         free_slots=np.empty(n_slots, np.int64),
         candidates=np.empty((n_seats, n_tiles), CANDIDATE),
-        goes_left=np.empty((n_seats, n_tiles, MAX_BINS), np.uint8),
+        goes_left=np.empty((n_seats, n_histogram_tiles, MAX_BINS), np.uint8),
     )
 
 
@@ -86,7 +94,7 @@ def plan_batch(
 
     for seat in range(counts.n_seats):
         node = nodes[batch.seats[seat]]
-        draw_for_node(columns, rules, seat, state.key, node.depth, node.key)
+        draw_for_node(columns, rules, tree, batch.seats[seat])
         # Keep a histogram for the children's sake, if there is room.
         if node.slot == NONE and node.depth + 1 < rules.max_depth and counts.n_free:
             counts.n_free -= 1

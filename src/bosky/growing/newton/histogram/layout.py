@@ -4,7 +4,7 @@ A histogram is a flat array of pairs, in *groups* of eight features. A group is 
 then by *lane*, so one vector holds the same bin of all eight, and the whole group fits in the
 first-level cache. A *tile* is the groups that one task fills and searches. Up to four are filled
 from the tile's bytes, which are stored row by row. The features of its bundles and books have
-lanes in further groups.
+lanes in further groups. *Sparse* tiles come last: they have no bytes, and any number of groups.
 """
 
 from typing import NamedTuple
@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from bosky.binning.bundles import Book, Bundle
 from bosky.binning.matrix import BinnedMatrix
-from bosky.growing.binned.nodes import NONE
+from bosky.growing.newton.histogram.sparse import SparseRows, group_features, list_rows
+from bosky.growing.newton.nodes import NONE
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import read_at
 from bosky.runtime.memory import CACHE_LINE, zeros_aligned
@@ -53,6 +54,8 @@ class Layout(NamedTuple):
     bundles: Members
     books: Members
     tile_bytes: NDArray[np.uint8]
+    n_dense_tiles: int
+    sparse: SparseRows
 
 
 class Sources(NamedTuple):
@@ -71,12 +74,20 @@ class Lane(NamedTuple):
 Tables = list[tuple[int, NDArray[np.int64]]]  # Sources and targets, for the `Members` of a tile.
 
 
-def lay_out(team: Team, matrix: BinnedMatrix, bundles: list[Bundle], books: list[Book]) -> Layout:
+def lay_out(
+    team: Team,
+    matrix: BinnedMatrix,
+    bundles: list[Bundle],
+    books: list[Book],
+    sparse: NDArray[np.int64],
+) -> Layout:
+    """Place all the dense features, and the listed ones in `sparse`."""
     features, n_rows = matrix.features, matrix.n_training_rows
     is_category = features.is_category[features.column]
-    addresses = address_of(matrix.bins) + matrix.bins.shape[1] * np.arange(len(is_category))
-    numbers = range(len(is_category))
-    singles = list(map(Lane, features.n_bins.tolist(), addresses.tolist(), numbers, is_category))
+    dense = np.flatnonzero(~features.is_listed[features.column])
+    addresses = address_of(matrix.bins) + matrix.bins.shape[1] * features.row[dense]
+    described = features.n_bins[dense], addresses, dense, is_category[dense]
+    singles = dict(zip(dense.tolist(), map(Lane, *(array.tolist() for array in described))))
     tiles = _deal_tiles(singles, bundles, books)
 
     groups: list[list[Lane]] = []
@@ -93,33 +104,43 @@ def lay_out(team: Team, matrix: BinnedMatrix, bundles: list[Bundle], books: list
         groups += own_groups
         first_group.append(len(groups))
 
-    feature = np.array([[lane.feature for lane in group] for group in groups])
-    has_bundle = np.array([[isinstance(lane.holds, Bundle) for lane in group] for group in groups])
+    columns = features.column[sparse]
+    entries_per_row = matrix.ranks.n_entries[columns].sum() / n_rows if matrix.ranks else 0.0
+    listed = group_features(sparse, columns, features.n_bins[sparse], entries_per_row, team.size)
+    no_tables: list[Tables] = [[]] * (len(listed.first_group) - 1)
+
+    lanes = [lane for group in groups for lane in group]
+    feature = np.array([lane.feature for lane in lanes], np.int64).reshape(-1, LANES)
+    feature = np.concatenate([feature, listed.feature])
+    has_bundle = np.zeros(feature.shape, np.bool_)
+    has_bundle.flat[: len(lanes)] = [isinstance(lane.holds, Bundle) for lane in lanes]
     has_category, lane_bits = is_category[feature] & (feature != NONE), 1 << np.arange(LANES)
-    row_bytes = np.array([LANES * -(-len(tile) // LANES) for tile in tiles])
+    row_bytes = np.array([LANES * -(-len(tile) // LANES) for tile in tiles] + [0] * len(no_tables))
     first_byte = np.cumsum([0, *(-(-row_bytes * n_rows // CACHE_LINE) * CACHE_LINE)])
     layout = Layout(
-        first_group=np.array(first_group),
+        first_group=np.append(first_group, len(groups) + listed.first_group[1:]),
         first_byte=first_byte,
         row_bytes=row_bytes,
-        first_cell=np.cumsum([0, *map(_count_cells, groups)]),
+        first_cell=np.cumsum(np.append([0, *map(_count_cells, groups)], listed.n_cells)),
         feature=feature,
         bundle_lanes=has_bundle @ lane_bits,
         category_lanes=has_category @ lane_bits,
         n_category_bins=(has_category * features.n_bins[feature]).max(axis=1),
-        bundles=_join(bundle_tables),
-        books=_join(book_tables),
+        bundles=_join(bundle_tables + no_tables),
+        books=_join(book_tables + no_tables),
         # With room to read a whole TILE_BYTES at the last row.
         tile_bytes=zeros_aligned((first_byte[-1] + TILE_BYTES,), np.uint8),
+        n_dense_tiles=len(tiles),
+        sparse=list_rows(team, listed, matrix.ranks),
     )
     team.bind(_interleave, layout, sources).run(len(tiles) * -(-n_rows // TASK_ROWS))
     return layout
 
 
-def _deal_tiles(singles: list[Lane], bundles: list[Bundle], books: list[Book]) -> list[list[Lane]]:
+def _deal_tiles(singles: dict[int, Lane], bundles: list[Bundle], books: list[Book]) -> list[list[Lane]]:
     members = {feature for bundle in bundles for feature in bundle.features}
     members.update(feature for book in books for feature in book.features)
-    lanes = [lane for lane in singles if lane.feature not in members]
+    lanes = [lane for lane in singles.values() if lane.feature not in members]
     lanes += [Lane(len(one.bins), address_of(one.codes), holds=one) for one in bundles]
     lanes.sort(key=_by_likeness)
     for book in books:
@@ -143,7 +164,7 @@ def _count_cells(group: list[Lane]) -> int:
     return LANES * max(lane.n_bins for lane in group)
 
 
-def _find_targets(groups: list[list[Lane]], singles: list[Lane]) -> tuple[Tables, Tables]:
+def _find_targets(groups: list[list[Lane]], singles: dict[int, Lane]) -> tuple[Tables, Tables]:
     """The tables of one tile's bundles, and those of its books."""
     lanes = [lane for group in groups for lane in group]
     starts = np.cumsum([0, *map(_count_cells, groups[:-1])])
@@ -182,7 +203,7 @@ def cells_of_tile(layout: Layout, tile: int) -> tuple[int, int]:
 
 @task
 def _interleave(index: int, _: int, layout: Layout, sources: Sources) -> None:
-    part, tile = divmod(index, len(layout.row_bytes))
+    part, tile = divmod(index, layout.n_dense_tiles)
     tile_bytes, width = layout.tile_bytes[layout.first_byte[tile] :], layout.row_bytes[tile]
     for lane in range(width):
         address = sources.address[tile, lane]

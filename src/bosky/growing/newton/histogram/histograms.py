@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.growing.binned.batch import Batch
-from bosky.growing.binned.columns import Columns
-from bosky.growing.binned.layout import TILE_BYTES, Layout, cells_of_tile
-from bosky.growing.binned.members import add_to_books, complete_books, unpack_bundles
-from bosky.growing.binned.nodes import NONE, Tree
-from bosky.growing.binned.rows import PREFETCH_ROWS, SAMPLED, START, STOP, Rows
+from bosky.growing.newton.batch import Batch
+from bosky.growing.newton.columns import Columns
+from bosky.growing.newton.histogram.layout import TILE_BYTES, Layout, cells_of_tile
+from bosky.growing.newton.histogram.members import add_to_books, complete_books, unpack_bundles
+from bosky.growing.newton.histogram.sparse import add_default_rows, add_entries
+from bosky.growing.newton.nodes import NONE, Tree
+from bosky.growing.newton.rows import PREFETCH_ROWS, SAMPLED, START, STOP, Rows
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import copy_bytes, prefetch, signed
 from bosky.runtime.memory import zeros_aligned
@@ -25,6 +26,9 @@ class Histograms(NamedTuple):
     layout: Layout
     pool: NDArray[np.int64]  # (slots, cells): those kept for subtraction.
     parts: NDArray[np.int64]  # (shared builds, workers, cells); zero between steps.
+    # Per group, one bit for each lane that the tree searches, or needs filled.
+    searched_lanes: NDArray[np.int64]
+    filled_lanes: NDArray[np.int64]
     # Per worker.
     scratch: NDArray[np.int64]  # One tile, for a node without a slot.
     chunk_bytes: NDArray[np.uint8]
@@ -37,14 +41,30 @@ def count_slots(layout: Layout, wanted: int) -> int:
 
 def new_histograms(layout: Layout, batch: Batch) -> Histograms:
     n_cells, tile_cells = layout.first_cell[-1], np.diff(layout.first_cell[layout.first_group])
+    lanes = (layout.feature != NONE) @ (1 << np.arange(LANES))
     return Histograms(
         layout=layout,
+        searched_lanes=lanes,
+        filled_lanes=lanes | layout.bundle_lanes,
         pool=zeros_aligned((len(batch.free_slots), n_cells), np.int64),
         parts=zeros_aligned((len(batch.shared), batch.n_threads, n_cells), np.int64),
         scratch=zeros_aligned((batch.n_threads, tile_cells.max()), np.int64),
         chunk_bytes=zeros_aligned((batch.n_threads, CHUNK_ROWS * TILE_BYTES), np.uint8),
         chunk_pairs=zeros_aligned((batch.n_threads, CHUNK_ROWS), np.int64),
     )
+
+
+@task
+def choose_lanes(_: int, __: int, histograms: Histograms, columns: Columns) -> None:
+    layout = histograms.layout
+    for group in range(len(layout.feature)):
+        lanes = 0
+        for lane in range(LANES):
+            feature = layout.feature[group, lane]
+            if feature != NONE and columns.in_tree[columns.features.column[feature]]:
+                lanes |= 1 << lane
+        histograms.searched_lanes[group] = lanes
+        histograms.filled_lanes[group] = lanes | layout.bundle_lanes[group]
 
 
 @task
@@ -55,14 +75,13 @@ def fill_part(
     batch: Batch,
     tree: Tree,
     rows: Rows,
-    columns: Columns,
 ) -> None:
     """Add one tile of one block to this worker's part of every shared build."""
     block, tile = divmod(index, len(histograms.layout.row_bytes))
     first, stop = cells_of_tile(histograms.layout, tile)
     for shared in range(batch.counts[0].n_shared):
         node, cells = batch.shared[shared], histograms.parts[shared, worker][first:stop]
-        _fill(histograms, worker, tree, rows, columns, node, tile, block, cells)
+        _fill(histograms, worker, tree, rows, node, tile, block, cells)
 
 
 @kernel
@@ -71,7 +90,6 @@ def build_tile(
     worker: int,
     tree: Tree,
     rows: Rows,
-    columns: Columns,
     build: Any,
     tile: int,
     cells: NDArray[np.int64],
@@ -81,15 +99,22 @@ def build_tile(
         cells[i] = 0
     if build.shared == NONE:
         for block in range(rows.n_training_blocks):
-            _fill(histograms, worker, tree, rows, columns, build.node, tile, block, cells)
+            _fill(histograms, worker, tree, rows, build.node, tile, block, cells)
     else:
         first, _ = cells_of_tile(histograms.layout, tile)
         for owner in range(histograms.parts.shape[1]):
             part = histograms.parts[build.shared, owner][first:]
             for i in range(len(cells)):
                 cells[i], part[i] = cells[i] + part[i], 0
-    unpack_bundles(histograms.layout.bundles, tile, cells)
-    complete_books(histograms.layout.books, tile, cells, tree.nodes[build.node].pair)
+    layout, total = histograms.layout, tree.nodes[build.node].pair
+    unpack_bundles(layout.bundles, tile, cells)
+    complete_books(layout.books, tile, cells, total)
+    if tile >= layout.n_dense_tiles:
+        start, first_sparse = 0, layout.first_group[layout.n_dense_tiles]
+        for group in range(layout.first_group[tile], layout.first_group[tile + 1]):
+            stop = start + layout.first_cell[group + 1] - layout.first_cell[group]
+            add_default_rows(cells[start:stop], layout.sparse.default_cell[group - first_sparse], total)
+            start = stop
 
 
 @kernel
@@ -98,7 +123,6 @@ def _fill(
     worker: int,
     tree: Tree,
     rows: Rows,
-    columns: Columns,
     node: int,
     tile: int,
     block: int,
@@ -111,6 +135,10 @@ def _fill(
     block_bytes = layout.tile_bytes[layout.first_byte[tile] + first_row * width :]
     block_pairs = rows.pairs[first_row:]
     start, stop = signed(span[START]), signed(span[STOP])
+    if tile >= layout.n_dense_tiles:
+        first_entry = layout.sparse.first_entry[tile - layout.n_dense_tiles][first_row:]
+        add_entries(cells, order[start:stop], block_pairs, first_entry, layout.sparse.cells)
+        return
     is_read_again = width > LANES or len(layout.books.source) > 0
     has_all_rows = stop - start == rows.first_row[block + 1] - first_row
     for first in range(start, stop, CHUNK_ROWS):
@@ -120,7 +148,7 @@ def _fill(
         else:
             row_bytes = histograms.chunk_bytes[worker]
             pairs = histograms.chunk_pairs[worker][:count]
-            lanes = columns.filled_lanes[first_group]
+            lanes = histograms.filled_lanes[first_group]
             _gather(
                 order[first:stop],
                 block_bytes,
@@ -135,7 +163,7 @@ def _fill(
         for i in range(0 if has_all_rows else 1, width // LANES):
             group = first_group + i
             group_cells = cells[layout.first_cell[group] - layout.first_cell[first_group] :]
-            lanes = columns.filled_lanes[group]
+            lanes = histograms.filled_lanes[group]
             for row in range(len(pairs) if lanes else 0):
                 _add_row(group_cells, row_bytes, row * width + i * LANES, pairs[row], lanes)
         add_to_books(layout.books, tile, cells, row_bytes, width, pairs)

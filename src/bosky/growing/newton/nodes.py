@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.binning.features import MAX_BINS
-from bosky.growing.binned.rules import Rules
-from bosky.growing.binned.sums import hessian_of
+from bosky.growing.newton.rules import Rules, direction_of
+from bosky.growing.newton.sums import hessian_of
 from bosky.runtime.compiler import kernel
 
 ROOT, NONE = 0, -1
@@ -17,13 +17,17 @@ NODE = np.dtype(
         ("pair", np.int64),  # The sum over its sampled rows.
         ("n_rows", np.int64),  # Sampled rows, once its parent is partitioned.
         ("depth", np.int64),
+        ("parent", np.int64),
+        ("lowest", np.float64),  # The bounds of its step.
+        ("highest", np.float64),
         ("key", np.int64),  # For random numbers; it depends only on the path from the root.
         ("slot", np.int64),  # Of its histogram in the pool, or NONE.
         ("seat", np.int64),  # Its position in the batch that is being searched, or NONE.
         # Its best split, if it has one.
         ("left", np.int64),  # The right child is next. NONE without a split.
         ("feature", np.int64),
-        ("cut", np.int64),  # The last bin of a number that goes left.
+        ("column", np.int64),
+        ("threshold", np.float64),
         ("gain", np.float64),
         ("priority", np.float64),
         ("place", np.int64),  # In the finished tree: its own, or that of the leaf above it.
@@ -77,13 +81,23 @@ def new_tree(capacity: int, batch_size: int) -> Tree:
 
 
 @kernel
-def add_node(tree: Tree, pair: int, depth: int, key: int) -> None:
+def add_node(tree: Tree, parent: int, pair: int, depth: int, key: int) -> None:
     state = tree.state[0]
     node = tree.nodes[state.n_nodes]
-    node.pair, node.depth, node.key = pair, depth, key
+    node.parent, node.pair, node.depth, node.key = parent, pair, depth, key
     node.slot = node.seat = node.left = NONE
     node.is_partitioned = node.is_accepted = False
     state.n_nodes += 1
+
+
+@kernel
+def bound_children(tree: Tree, rules: Rules, node: Any, left_step: float, right_step: float) -> None:
+    """Below a monotone split, no step may cross the midpoint of its two sides."""
+    left, right = tree.nodes[node.left], tree.nodes[node.left + 1]
+    lowest, highest, direction = node.lowest, node.highest, direction_of(rules, node.column)
+    middle = min(max(left_step, lowest), highest) / 2 + min(max(right_step, lowest), highest) / 2
+    left.lowest, right.highest = (middle, middle) if direction < 0 else (lowest, highest)
+    left.highest, right.lowest = (middle, middle) if direction > 0 else (highest, lowest)
 
 
 @kernel

@@ -1,0 +1,59 @@
+"""Cross-validation: one booster for each fold, all advancing together."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.ensembles.callbacks import Scores
+from bosky.ensembles.newton_booster import weigh_classes
+from bosky.ensembles.plan import Plan
+from bosky.model.model import Model
+from bosky.objectives.metrics import Metric
+from bosky.runtime.team import Team
+
+
+class Fold(NamedTuple):
+    """Rows of the plan's training sample."""
+
+    kept: NDArray[np.int64]
+    held_out: NDArray[np.int64]
+
+
+class Folds:
+    """To the boosting loop they are one booster, whose validation score is their mean."""
+
+    n_validation_sets = 1
+
+    def __init__(
+        self, team: Team, plan: Plan, folds: Iterable[Fold], scores_training: bool = False
+    ) -> None:
+        take, self._plan, self._scores_training = plan.training.take, plan, scores_training
+        self.boosters = [
+            plan.start_booster(team, take(kept), [weigh_classes(take(held_out), plan.settings)])
+            for kept, held_out in folds
+        ]
+        # By sample (0 for training) and metric: for each round, each fold's score.
+        self.scores: dict[tuple[int, str], list[list[float]]] = {}
+
+    @property
+    def n_rounds(self) -> int:
+        return self.boosters[0].n_rounds
+
+    def add_round(self) -> Scores:
+        for booster in self.boosters:
+            booster.add_round()
+        if not self._scores_training:
+            return {}
+        return {"training": {one.name: self.score(one, 0) for one in self._plan.schedule.metrics}}
+
+    def score(self, metric: Metric, sample: int) -> float:
+        scores = [booster.score(metric, sample) for booster in self.boosters]
+        self.scores.setdefault((sample, metric.name), []).append(scores)
+        known = [score for score in scores if score == score]  # A fold may lack a class.
+        return sum(known) / len(known) if known else np.nan
+
+    def to_model(self, n_rounds: int, classes: object) -> Model:
+        """The first fold's."""
+        return self.boosters[0].to_model(n_rounds, classes)

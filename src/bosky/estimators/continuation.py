@@ -1,0 +1,79 @@
+"""Training that goes on from an earlier model: `init_model`."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bosky.data.levels import learn_levels
+from bosky.data.matching import find_categorical, match_columns
+from bosky.data.schema import list_some
+from bosky.data.source import read_source
+from bosky.data.table import Table, read_table
+from bosky.ensembles.settings import Settings
+from bosky.estimators.base import TreeEstimator
+from bosky.model.file import load
+from bosky.model.model import Model
+from bosky.objectives.objective import Objective
+
+
+def read_init_model(init_model: Any) -> Model | None:
+    if isinstance(init_model, TreeEstimator):
+        return init_model._model
+    if isinstance(init_model, str | os.PathLike):
+        return load(init_model)
+    if isinstance(init_model, Model | None):
+        return init_model
+    raise TypeError(
+        "init_model must be a fitted bosky estimator, a bosky.Model or the path of a model file, "
+        f"not {type(init_model).__name__}."
+    )
+
+
+def extend_schema(
+    X: Any, earlier: Model, *, missing: float, categorical_features: Any, rows: Any = None
+) -> Table:
+    """Read X by the earlier model's columns, with any new levels after those that it knows."""
+    schema, source = earlier.schema, read_source(X)
+    table, position_of = read_table(X, schema), match_columns(source, schema)
+    if missing == missing and missing != schema.missing:
+        raise ValueError(f"missing is {missing}, but init_model was trained with {schema.missing}.")
+    declared, columns = find_categorical(categorical_features, source), list(schema.columns)
+    if numeric := [
+        column.name
+        for column, position in zip(columns, position_of.tolist(), strict=True)
+        if position in declared and not column.is_category
+    ]:
+        raise ValueError(f"categorical_features has numbers of init_model: {list_some(numeric)}.")
+    for i, column in enumerate(columns):
+        if column.is_category:
+            found = learn_levels(source.column(position_of[i]).take(rows).hide(schema.missing))
+            columns[i] = column._replace(levels=tuple(dict.fromkeys(column.levels + found)))
+    if columns != list(schema.columns):
+        table = read_table(X, replace(schema, columns=tuple(columns)))
+    return table if rows is None else table.take(rows)
+
+
+def check_kind(earlier: Model, has_classes: bool) -> None:
+    if has_classes != (earlier.classes is not None):
+        kinds = ("regressor", "classifier") if has_classes else ("classifier", "regressor")
+        raise ValueError("init_model is a {}, but this estimator is a {}.".format(*kinds))
+
+
+def check_sequel(earlier: Model, objective: Objective, settings: Settings) -> None:
+    if (earlier.link, earlier.n_outputs) != (objective.link, objective.n_outputs):
+        raise ValueError(
+            f"init_model has {earlier.n_outputs} output(s) and the {earlier.link} link, but "
+            f"{objective.name!r} needs {objective.n_outputs} and the {objective.link} link."
+        )
+    per_round = objective.n_outputs * settings.num_parallel_tree
+    if earlier.trees_per_round != per_round or earlier.forest.width != 1:
+        raise ValueError(
+            f"init_model has {earlier.trees_per_round} tree(s) a round, with "
+            f"{earlier.forest.width} value(s) a leaf, but these settings give {per_round}, with 1. "
+            "Check num_parallel_tree."
+        )
+    score = settings.base_score
+    if score is not None and not np.allclose(earlier.base_margin, objective.margin_of(score)):
+        raise ValueError(f"base_score is {score}, but init_model starts from another.")

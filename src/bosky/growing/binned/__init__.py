@@ -1,1 +1,0 @@
-"""Grows a tree from gradients and a binned matrix. `grower` shows the order of the steps."""

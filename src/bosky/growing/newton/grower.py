@@ -1,0 +1,154 @@
+"""The steps that grow a tree, in order."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.binning.features import MAX_BINS
+from bosky.binning.matrix import BinnedMatrix
+from bosky.growing.forest_buffer import ForestBuffer
+from bosky.growing.newton.batch import new_batch, plan_batch
+from bosky.growing.newton.columns import new_columns
+from bosky.growing.newton.frontier import OUT_OF_NODES, advance, start_tree
+from bosky.growing.newton.growth import Finder, Growth
+from bosky.growing.newton.histogram.finder import HistogramFinder
+from bosky.growing.newton.leaves import add_to_margins, find_leaves, new_leaves
+from bosky.growing.newton.nodes import new_tree
+from bosky.growing.newton.pruning import prune
+from bosky.growing.newton.refitting import refit_tree
+from bosky.growing.newton.rows import new_rows, partition_rows, start_rows
+from bosky.growing.newton.rules import Rules
+from bosky.growing.newton.sorted.finder import SortedFinder
+from bosky.growing.newton.sorted.search import BY_NODE, BY_TREE, EVERY_GAP
+from bosky.growing.newton.writing import write_tree
+from bosky.objectives.gradients import Gradients
+from bosky.runtime.team import Call, Team
+
+BATCH_SIZE = 32  # Nodes partitioned in one step.
+FIRST_CAPACITY = 4096  # Nodes. A tree that needs more starts again with more.
+# Keeping an entry in order through one level takes as long as a node spends on this many bins.
+BINS_PER_ENTRY = 8
+PROPOSALS = {None: EVERY_GAP, "global": BY_TREE, "local": BY_NODE}
+
+# From the number of nodes and each training row's leaf to each leaf's step.
+LineSearch = Callable[[int, NDArray[np.int32]], NDArray[np.float64]]
+
+
+class Grower:
+    """Grows one tree after another into `forest`, and adds each to the margins."""
+
+    def __init__(
+        self,
+        team: Team,
+        matrix: BinnedMatrix,
+        gradients: Gradients,
+        rules: Rules,
+        proposal: str | None,
+        max_bin: int,
+    ) -> None:
+        """The `proposal` is for the columns that have no fixed cuts. None tries every cut."""
+        self.forest = ForestBuffer()
+        self._team, self._matrix, self._gradients, self._rules = team, matrix, gradients, rules
+        features = matrix.features
+        most_leaves = min(rules.max_leaves, 2 ** min(rules.max_depth, 30), gradients.n_rows)
+        is_sorted = _prefers_sorted_search(matrix, most_leaves)
+        self._finders: list[Finder] = []
+        self._n_histogram_tiles = self._n_cells = self._n_slots = 0
+        if not is_sorted.all():
+            sparse = features.first_feature[:-1][features.is_listed & ~is_sorted]
+            finder = HistogramFinder(team, matrix, sparse, most_leaves)
+            self._finders.append(finder)
+            self._n_histogram_tiles, self._n_cells = finder.n_tiles, finder.n_cells
+            self._n_slots = finder.n_slots
+        if matrix.ranks and is_sorted.any():
+            columns, kind = np.flatnonzero(is_sorted), PROPOSALS[proposal]
+            self._finders.append(SortedFinder(team, matrix.ranks, columns, kind, max_bin))
+        most_levels = int(features.n_codes.max(where=features.is_category, initial=0))
+        self._words_per_split = -(-most_levels // 64)
+        self._bind(FIRST_CAPACITY)
+
+    def add_tree(
+        self, number: int, weight: float = 1.0, line_search: LineSearch | None = None
+    ) -> None:
+        """Fit a tree to the gradients as they stand. Its `number` decides what it samples."""
+        while not self._grow(number):
+            self._bind(4 * len(self._tree.nodes))
+        n_nodes, forest = self._prune(), self.forest
+        self._find_leaves.run(self._n_blocks)
+        if forest.make_room(n_nodes, n_nodes // 2 * self._words_per_split):
+            self._bind_writing()
+        forest.arrays.weight[forest.n_trees] = weight
+        self._write_tree(forest.n_trees)
+        if line_search:
+            leaves, gradients = self._leaves, self._gradients
+            leaves.values[:n_nodes] = line_search(n_nodes, leaves.of_row[: gradients.n_rows])
+            if self._refit_tree is None:
+                records = forest.arrays, self._tree, leaves, gradients, self._rules
+                self._refit_tree = Call(refit_tree, *records)
+            self._refit_tree(forest.n_trees)
+        forest.n_trees += 1
+        self._add_to_margins.run(self._n_blocks)
+
+    def _grow(self, number: int) -> bool:
+        """Find the splits, and say whether there was room for all the nodes."""
+        if not self._start_tree(number):
+            raise ValueError(
+                f"Training diverged: the gradients for tree {number} are not finite. "
+                "Lower learning_rate, or raise reg_lambda."
+            )
+        self._start_rows.run(self._n_blocks)
+        n_parents = 0
+        while True:
+            n_builds = self._plan_batch()
+            for finder in self._finders:
+                finder.find(n_parents, n_builds)
+            n_parents = self._advance()
+            if n_parents <= 0:
+                return n_parents != OUT_OF_NODES
+            self._partition_rows.run(self._n_blocks)
+
+    def _bind(self, capacity: int) -> None:
+        """Allocate for trees of `capacity` nodes, and tie each step to what it works on."""
+        team, matrix, gradients, rules = self._team, self._matrix, self._gradients, self._rules
+        tree = self._tree = new_tree(capacity, BATCH_SIZE)
+        rows = new_rows(matrix, team.size, capacity)
+        batch = new_batch(
+            n_seats=2 * BATCH_SIZE,
+            n_tiles=sum(finder.n_tiles for finder in self._finders),
+            n_histogram_tiles=self._n_histogram_tiles,
+            n_cells=self._n_cells,
+            n_slots=self._n_slots,
+            n_threads=team.size,
+        )
+        columns = new_columns(matrix.features, rules, 2 * BATCH_SIZE)
+        leaves = self._leaves = new_leaves(rows, capacity, team.size)
+        self._n_blocks = len(rows.totals)
+        for finder in self._finders:
+            finder.bind(Growth(tree, batch, rows, columns, rules))
+
+        self._start_tree = Call(start_tree, tree, batch, gradients, columns, rules)
+        self._start_rows = team.bind(start_rows, rows, gradients, tree, rules)
+        self._plan_batch = Call(plan_batch, batch, tree, rows, columns, rules)
+        self._advance = Call(advance, tree, batch, matrix.features, rules)
+        self._partition_rows = team.bind(partition_rows, rows, tree)
+        self._prune = Call(prune, tree, rules)
+        self._find_leaves = team.bind(find_leaves, leaves, rows, tree)
+        self._add_to_margins = team.bind(add_to_margins, leaves, rows, gradients)
+        self._bind_writing()
+
+    def _bind_writing(self) -> None:
+        records = self._tree, self._leaves, self._matrix.features, self._gradients, self._rules
+        self._write_tree = Call(write_tree, self.forest.arrays, *records)
+        self._refit_tree: Call | None = None  # Few fits need it compiled.
+
+
+def _prefers_sorted_search(matrix: BinnedMatrix, most_leaves: int) -> NDArray[np.bool_]:
+    """For each column. Where it has fixed cuts, both searches find the same splits."""
+    features, n_bins = matrix.features, matrix.features.n_codes + 1
+    if matrix.ranks is None:
+        return features.is_listed
+    cost_of_entries = BINS_PER_ENTRY * matrix.ranks.n_entries * math.log2(most_leaves + 1)
+    fits_histogram = (n_bins > 1) & (n_bins <= MAX_BINS) & (n_bins * most_leaves < cost_of_entries)
+    return np.asarray(features.is_listed & ~fits_histogram)
