@@ -17,7 +17,10 @@ class NearTieError(Exception):
 class Node:
     rows: np.ndarray
     depth: int
+    bounds: tuple = (-np.inf, np.inf)
+    path: frozenset = frozenset()
     gain: float = 0.0
+    column: int = -1
     goes_left: np.ndarray | None = None  # Its best split, if that is worth trying.
     children: tuple = ()
 
@@ -61,6 +64,8 @@ class Reference:
     max_delta_step: float = 0.0
     pruning: str = "post"
     categorical_features: tuple = ()
+    monotone_constraints: dict | None = None
+    interaction_constraints: list | None = None
 
     def fit(self, X, y, weights, margins):
         """The final margins, and each tree's leaves as arrays of rows."""
@@ -69,23 +74,24 @@ class Reference:
             gradients, hessians = derivatives(self.objective, y, margins)
             for output in range(margins.shape[1]):
                 g, h = gradients[:, output] * weights, hessians[:, output] * weights
-                trees.append(self.prune(self.grow(X, g, h)))
-                for rows in trees[-1]:
-                    step = self.step(g[rows].sum(), h[rows].sum())
-                    margins[rows, output] += self.learning_rate * step
+                leaves = self.prune(self.grow(X, g, h))
+                trees.append([leaf.rows for leaf in leaves])
+                for leaf in leaves:
+                    step = self.step(g[leaf.rows].sum(), h[leaf.rows].sum(), leaf.bounds)
+                    margins[leaf.rows, output] += self.learning_rate * step
         return margins, trees
 
-    def step(self, g, h):
+    def step(self, g, h, bounds):
         step = -np.sign(g) * np.maximum(abs(g) - self.reg_alpha, 0) / (h + self.reg_lambda)
         limit = self.max_delta_step or np.inf
-        return np.clip(step, -limit, limit)
+        return np.clip(np.clip(step, -limit, limit), *bounds)
 
-    def loss(self, g, h):
-        w = self.step(g, h)
+    def loss(self, g, h, bounds):
+        w = self.step(g, h, bounds)
         return g * w + (h + self.reg_lambda) * w**2 / 2 + self.reg_alpha * abs(w)
 
     def grow(self, X, g, h):
-        root = self.search(X, g, h, np.arange(len(X)), 0)
+        root = self.search(X, g, h, Node(np.arange(len(X)), 0))
         leaves = [root]
         while len(leaves) != self.max_leaves:
             waiting = [leaf for leaf in leaves if leaf.goes_left is not None]
@@ -96,25 +102,43 @@ class Reference:
                 if len(waiting) > 1 and waiting[1].gain > waiting[0].gain * (1 - CLOSE):
                     raise NearTieError
             node = waiting[0]
-            node.children = tuple(
-                self.search(X, g, h, node.rows[side], node.depth + 1)
-                for side in (node.goes_left, ~node.goes_left)
-            )
+            node.children = tuple(self.search(X, g, h, child) for child in self.divide(g, h, node))
             leaves = [leaf for leaf in leaves if leaf is not node] + list(node.children)
         return root
 
-    def search(self, X, g, h, rows, depth):
-        node, g, h = Node(rows, depth), g[rows], h[rows]
-        if self.max_depth and depth == self.max_depth:
+    def direction(self, column):
+        return (self.monotone_constraints or {}).get(column, 0)
+
+    def may_use(self, path):
+        groups = self.interaction_constraints
+        return not groups or len(path) == 1 or any(path <= set(group) for group in groups)
+
+    def divide(self, g, h, node):
+        sides = node.rows[node.goes_left], node.rows[~node.goes_left]
+        middle = sum(self.step(g[rows].sum(), h[rows].sum(), node.bounds) for rows in sides) / 2
+        halves = [(node.bounds[0], middle), (middle, node.bounds[1])]
+        bounds = {0: [node.bounds] * 2, 1: halves, -1: halves[::-1]}[self.direction(node.column)]
+        path = node.path | {node.column}
+        return [Node(rows, node.depth + 1, own, path) for rows, own in zip(sides, bounds)]
+
+    def search(self, X, g, h, node):
+        rows, bounds, g, h = node.rows, node.bounds, g[node.rows], h[node.rows]
+        if self.max_depth and node.depth == self.max_depth:
             return node
         categories = self.categorical_features
-        splits = np.vstack([all_splits(x, i in categories) for i, x in enumerate(X[rows].T)])
-        splits = splits[splits.any(axis=1) & ~splits.all(axis=1)]
-        splits = splits[np.minimum(splits @ h, ~splits @ h) >= self.min_child_weight]
+        splits, columns = [], []
+        for column, x in enumerate(X[rows].T):
+            own = all_splits(x, column in categories)
+            own = own[own.any(axis=1) & ~own.all(axis=1) & self.may_use(node.path | {column})]
+            own = own[np.minimum(own @ h, ~own @ h) >= self.min_child_weight]
+            rise = self.step(~own @ g, ~own @ h, bounds) - self.step(own @ g, own @ h, bounds)
+            splits.append(own[rise * self.direction(column) >= 0])
+            columns += [column] * len(splits[-1])
+        splits = np.vstack(splits)
         if not len(splits):
             return node
-        children = self.loss(splits @ g, splits @ h) + self.loss(~splits @ g, ~splits @ h)
-        gains = 2 * (self.loss(g.sum(), h.sum()) - children)
+        children = sum(self.loss(side @ g, side @ h, bounds) for side in (splits, ~splits))
+        gains = 2 * (self.loss(g.sum(), h.sum(), bounds) - children)
         best = gains.argmax()
         gain, blur = gains[best], CLOSE * abs(children[best])
         if gain < -blur or (self.pruning == "pre" and gain < self.gamma - blur):
@@ -125,10 +149,13 @@ class Reference:
             is_same |= (rivals != splits[best]).all(axis=1)
         if gain <= blur or abs(gain - self.gamma) <= blur or not is_same.all():
             raise NearTieError
-        node.gain, node.goes_left = gain, splits[best]
+        is_constrained = self.monotone_constraints or self.interaction_constraints
+        if is_constrained and len(rivals) > 1:
+            raise NearTieError
+        node.gain, node.goes_left, node.column = gain, splits[best], columns[best]
         return node
 
     def prune(self, node):
-        leaves = [rows for child in node.children for rows in self.prune(child)]
+        leaves = [leaf for child in node.children for leaf in self.prune(child)]
         is_kept = len(leaves) > 2 or (leaves and node.gain >= self.gamma)
-        return leaves if is_kept else [node.rows]
+        return leaves if is_kept else [node]

@@ -10,6 +10,7 @@ from bosky import BoskyClassifier, BoskyRegressor
 
 OUTPUTS = {"reg:squarederror": 1, "binary:logistic": 1, "multi:softprob": 3}
 seeds = st.integers(0, 2**32)
+methods = st.sampled_from(["hist", "exact"])
 objectives = st.sampled_from(list(OUTPUTS))
 
 
@@ -41,9 +42,9 @@ def compare(reference, X, seed=0, is_weighted=True, **parameters):
     np.testing.assert_allclose(predicted, margins, rtol=1e-5, atol=1e-5)
 
 
-def compare_unless_tied(*arguments):
+def compare_unless_tied(*arguments, **parameters):
     try:
-        compare(*arguments)
+        compare(*arguments, **parameters)
     except NearTieError:
         reject()
 
@@ -67,10 +68,42 @@ def compare_unless_tied(*arguments):
     shape=st.tuples(st.integers(6, 70), st.integers(1, 4), st.integers(2, 12)),
     missing_share=st.sampled_from([0.0, 0.2]),
     is_weighted=st.booleans(),
+    method=methods,
 )
 @pytest.mark.filterwarnings("ignore:No tree has a split")
-def test_numbers(reference, seed, shape, missing_share, is_weighted):
-    compare_unless_tied(reference, make_table(seed, *shape, missing_share), seed, is_weighted)
+def test_numbers(reference, seed, shape, missing_share, is_weighted, method):
+    X = make_table(seed, *shape, missing_share)
+    compare_unless_tied(reference, X, seed, is_weighted, tree_method=method)
+
+
+@settings(max_examples=100)
+@given(
+    reference=st.builds(
+        Reference,
+        objective=objectives,
+        n_estimators=st.just(1),
+        min_child_weight=st.just(3.3),
+        gamma=st.sampled_from([0.01, 1.0]),
+        reg_alpha=st.sampled_from([0.0, 0.6]),
+        monotone_constraints=st.dictionaries(st.integers(0, 3), st.sampled_from([-1, 1])),
+        interaction_constraints=st.lists(st.lists(st.integers(0, 3), max_size=3), max_size=3),
+    ),
+    seed=seeds,
+    method=methods,
+)
+@pytest.mark.filterwarnings("ignore:No tree has a split")
+def test_constraints(reference, seed, method):
+    compare_unless_tied(reference, make_table(seed, 150, 4, 9), seed, tree_method=method)
+
+
+@pytest.mark.parametrize("method", ["hist", "approx", "exact"])
+@pytest.mark.parametrize("default", [0.0, np.nan])
+@pytest.mark.parametrize(("n_rows", "n_values", "share"), [(3000, 30, 0.15), (600, 200, 0.05)])
+def test_mostly_empty_columns(method, default, n_rows, n_values, share):
+    X = make_table(0, n_rows, 30, n_values, 0.1) - 9
+    X[:, 2:][np.random.default_rng(1).random((n_rows, 28)) > share] = default
+    reference = Reference("binary:logistic", max_depth=4, min_child_weight=2.0)
+    compare(reference, X, tree_method=method, n_jobs=3)
 
 
 @given(objectives, seeds, st.integers(2, 6), st.sampled_from([0.0, 0.2]), st.sampled_from([0, 5]))
@@ -112,9 +145,14 @@ def test_several_tiles(n_jobs):
     compare(Reference(), make_table(0, 1000, 101, 40, 0.05), n_jobs=n_jobs)
 
 
-@pytest.mark.parametrize("n_jobs", [1, 3])
-def test_several_row_blocks(n_jobs):
-    compare(Reference(n_estimators=1), make_table(0, 140_000, 3, 6, 0.05), n_jobs=n_jobs)
+@pytest.mark.parametrize(("n_jobs", "method"), [(1, "hist"), (3, "hist"), (3, "exact")])
+def test_several_row_blocks(n_jobs, method):
+    compare(
+        Reference(n_estimators=1),
+        make_table(0, 140_000, 3, 6, 0.05),
+        n_jobs=n_jobs,
+        tree_method=method,
+    )
 
 
 @pytest.mark.parametrize("missing_share", [0.0, 0.1])

@@ -59,3 +59,42 @@ def test_trees_match(n_classes, missing_share, case):
         assert_same_node(ours.model_.forest.tree(i), 0, tree, 0, X)
     expected = theirs.predict(X, output_margin=True)
     np.testing.assert_allclose(ours.predict_margin(X), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("gamma", [0.0, 12.0])
+@pytest.mark.parametrize("is_binary", [False, True])
+def test_exact_trees_match_on_unseen_rows_too(is_binary, gamma):
+    random = np.random.default_rng(1)
+    X, unseen = random.normal(size=(2, 1500, 5)).astype(np.float32)
+    y = np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + random.normal(size=1500) / 2
+    weights = random.uniform(0.5, 2, 1500)
+    kinds = BoskyRegressor, xgboost.XGBRegressor
+    if is_binary:
+        kinds, y = (BoskyClassifier, xgboost.XGBClassifier), y > 0
+    parameters = {**COMMON, "min_child_weight": 10.0, "gamma": gamma, "tree_method": "exact"}
+    ours, theirs = (kind(**parameters).fit(X, y, sample_weight=weights) for kind in kinds)
+    expected = theirs.predict(unseen, output_margin=True)
+    np.testing.assert_allclose(ours.predict_margin(unseen), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"monotone_constraints": "(1,0,-1,0,1)"},
+        {"interaction_constraints": "[[0, 1], [1, 2, 3]]"},
+        {"num_parallel_tree": 3},
+        {"booster": "dart", "rate_drop": 1.0},
+        {"booster": "dart", "rate_drop": 1.0, "normalize_type": "forest"},
+    ],
+    ids=str,
+)
+@pytest.mark.filterwarnings("ignore:.*dart:UserWarning")
+def test_constraints_and_ensembles_match(extra):
+    random = np.random.default_rng(2)
+    X = random.integers(20, size=(2000, 5)).astype(float)
+    y = np.sin(X / 4).sum(axis=1) + X[:, 0] * X[:, 1] / 90 + random.normal(size=2000)
+    weights = random.uniform(0.5, 2, 2000)
+    parameters = {**COMMON, "min_child_weight": 10.0, "gamma": 0.01, **extra}
+    ours = BoskyRegressor(**parameters, pruning="pre").fit(X, y, weights)
+    theirs = xgboost.XGBRegressor(**parameters).fit(X, y, sample_weight=weights)
+    np.testing.assert_allclose(ours.predict(X), theirs.predict(X), atol=1e-4)

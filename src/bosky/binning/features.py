@@ -55,7 +55,10 @@ def describe_features(
     n_codes[cut] = [len(own.edges) for own in cuts.values()]
     first_edge[cut] = np.cumsum(n_codes[cut]) - n_codes[cut]
     if len(listed.first):
-        first_edge[is_listed], n_codes[is_listed] = n_codes[cut].sum() + listed.first, listed.n_codes
+        first_edge[is_listed], n_codes[is_listed] = (
+            n_codes[cut].sum() + listed.first,
+            listed.n_codes,
+        )
 
     n_entries = n_codes - ~is_category  # Levels, or cuts.
     n_pages = np.where(is_listed, 1, np.maximum(1, -(-n_entries // PAGE_SIZE)))

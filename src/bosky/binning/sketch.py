@@ -40,7 +40,10 @@ class Summary(NamedTuple):
         after = np.searchsorted(self.values, numbers)
         is_kept = np.append(self.values, np.nan)[after] == numbers
         # In the gap before each value, and after the last.
-        least, most = np.append(0, self.below + self.own), np.append(self.up_to - self.own, self.total)
+        least, most = (
+            np.append(0, self.below + self.own),
+            np.append(self.up_to - self.own, self.total),
+        )
         below, own, up_to = (np.append(bounds, 0)[after] for bounds in self[1:])
         return Summary(
             numbers,

@@ -7,6 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from bosky.data.derived import Derived
+from bosky.data.deriving import extend_table
 from bosky.data.schema import Schema
 from bosky.ensembles.callbacks import Scores
 from bosky.ensembles.sample import Sample
@@ -36,6 +38,8 @@ class Booster(ABC):
         self._loss, self._samples, self._base_margin = loss, samples, base_margin
         self._schema, self._complete_columns = schema, complete_columns
         self._details = {"objective": loss.name, "settings": settings}
+        self._derived: tuple[Derived, ...] = ()
+        self._tables = [sample.table for sample in samples]  # With the derived columns.
         self._earlier_trees, self._trees_per_round = Forest.empty(), loss.n_outputs
 
         ends = np.cumsum([sample.table.n_rows for sample in samples])
@@ -57,11 +61,13 @@ class Booster(ABC):
         self.n_rounds, self._earlier_trees = earlier.n_rounds, earlier.forest
         self._base_margin = earlier.base_margin
         self._complete_columns = self._complete_columns & earlier.complete_columns
-        predictor = Predictor(earlier.forest, self._schema)
-        for sample, own in zip(self._samples, self._margins, strict=True):
+        self._derived = earlier.derived
+        self._tables = [extend_table(table, earlier.derived, n_threads) for table in self._tables]
+        predictor = Predictor(earlier.forest, earlier.extended_schema)
+        for sample, table, own in zip(self._samples, self._tables, self._margins, strict=True):
             margins = np.empty(own.T.shape)
             margins[:] = earlier.base_margin if sample.margins is None else sample.margins
-            predictor.add_trees(sample.table, margins, n_threads)
+            predictor.add_trees(table, margins, n_threads)
             own[:] = margins.T
 
     def add_round(self) -> Scores:
@@ -81,6 +87,7 @@ class Booster(ABC):
         return Model(
             forest=forest,
             schema=self._schema,
+            derived=self._derived,
             base_margin=self._base_margin,
             link=self._loss.link,
             classes=classes,

@@ -19,7 +19,7 @@ class Drop(NamedTuple):
 
 
 class DartBooster(NewtonBooster):
-    """The grower's forest keeps each tree's first weight, from which the drops lead to any later."""
+    """The grower keeps each tree's first weight, from which the drops lead to any later one."""
 
     _drops: tuple[Drop, ...] = ()
     _weights: NDArray[np.float64] | None = None  # Of all the trees, as they stand.
@@ -58,16 +58,18 @@ class DartBooster(NewtonBooster):
             return random.choice(len(odds), 1, p=odds / odds.sum())
         return dropped
 
-    def _predict(self, trees: NDArray[np.int64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _predict(
+        self, trees: NDArray[np.int64], weights: NDArray[np.float64]
+    ) -> NDArray[np.float64]:
         """What these trees add to the margins of all the rows."""
         earlier, new = self._earlier_trees, self._grower.forest.arrays
         forest = Forest.concatenate(
             earlier.tree(i) if i < earlier.n_trees else new.tree(i - earlier.n_trees)
             for i in trees.tolist()
         )
-        predictor, start = Predictor(forest._replace(weight=weights), self._schema), 0
+        predictor, start = Predictor(forest._replace(weight=weights), self._tables[0].schema), 0
         steps = np.zeros(self._all_margins.T.shape)
-        for table, *_ in self._samples:
+        for table in self._tables:
             predictor.add_trees(table, steps[start : start + table.n_rows], self._team.size)
             start += table.n_rows
         return steps.T

@@ -28,7 +28,9 @@ def read_settings(given: Any, schema: Schema) -> Settings:
     def optional_number(name: str, *limits: float) -> float | None:
         return None if getattr(given, name) is None else number(name, *limits)
 
-    method: Any = check_choice("tree_method", given.tree_method, ["auto", "hist", "approx", "exact"])
+    method: Any = check_choice(
+        "tree_method", given.tree_method, ["auto", "hist", "approx", "exact"]
+    )
     if method != "approx" and given.proposal == "local":
         raise ValueError(f"proposal='local' is for tree_method='approx', not {method!r}.")
     if method == "exact" and given.max_bin != DEFAULT_MAX_BIN:

@@ -31,7 +31,7 @@ def read_init_model(init_model: Any) -> Model | None:
     )
 
 
-def extend_schema(
+def read_with_new_levels(
     X: Any, earlier: Model, *, missing: float, categorical_features: Any, rows: Any = None
 ) -> Table:
     """Read X by the earlier model's columns, with any new levels after those that it knows."""

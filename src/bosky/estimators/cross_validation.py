@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
+from bosky.data.deriving import extend_table
 from bosky.data.matching import check_rows
 from bosky.ensembles.boosting import run_rounds
 from bosky.ensembles.folds import Fold, Folds
@@ -142,7 +143,8 @@ def _predict_held_out(
         sample = plan.training.take(fold.held_out)
         margins = np.empty((len(fold.held_out), model.n_outputs))
         margins[:] = model.base_margin if sample.margins is None else sample.margins
-        Predictor(model.forest, model.schema).add_trees(sample.table, margins, plan.n_threads)
+        table = extend_table(sample.table, model.derived)
+        Predictor(model.forest, table.schema).add_trees(table, margins, plan.n_threads)
         if model.classes is None:
             parts.append(to_numbers(margins, model.link))
         else:

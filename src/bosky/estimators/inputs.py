@@ -20,7 +20,7 @@ from bosky.data.targets import (
 )
 from bosky.ensembles.sample import Sample
 from bosky.estimators.class_weights import apply_class_weights, read_class_weights
-from bosky.estimators.continuation import extend_schema
+from bosky.estimators.continuation import read_with_new_levels
 from bosky.model.model import Model
 from bosky.model.outputs import classes_by_output
 
@@ -67,7 +67,7 @@ def read_training(
 
     The columns and classes of an `earlier` model are kept.
     """
-    learn: Any = learn_table if earlier is None else partial(extend_schema, earlier=earlier)
+    learn: Any = learn_table if earlier is None else partial(read_with_new_levels, earlier=earlier)
     table = learn(X, **table_options)
     n_rows = table.n_rows
     weights = read_weights(sample_weight, "sample_weight", n_rows)
@@ -81,7 +81,9 @@ def read_training(
         classes = earlier.classes
         if len(outputs) != len(by_output := classes_by_output(classes)):
             raise ValueError(f"y must have {len(by_output)} column(s), as it had for init_model.")
-        targets = _join([encode_labels(*pair, "y", n_rows, rows) for pair in zip(outputs, by_output)])
+        targets = _join(
+            [encode_labels(*pair, "y", n_rows, rows) for pair in zip(outputs, by_output)]
+        )
         targets = targets if rows is None else targets[rows]
     elif has_classes:
         labels, codes = zip(*(learn_labels(output, n_rows, rows) for output in outputs))

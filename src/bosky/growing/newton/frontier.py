@@ -9,14 +9,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.binning.features import MAX_BINS, MISSING_BIN, Features
+from bosky.growing.heap import pop, push
 from bosky.growing.newton.batch import Batch, release_slot
 from bosky.growing.newton.columns import Columns, draw_for_tree
-from bosky.growing.newton.nodes import NONE, ROOT, Tree, add_node, bound_children, children_may_split
-from bosky.growing.newton.rules import UNLIMITED, Rules
 from bosky.growing.newton.merit import beats, step_and_score
+from bosky.growing.newton.nodes import (
+    NONE,
+    ROOT,
+    Tree,
+    add_node,
+    bound_children,
+    children_may_split,
+)
 from bosky.growing.newton.routing import HIGH_BIN, LOW_BIN
+from bosky.growing.newton.rules import UNLIMITED, Rules
 from bosky.growing.newton.sums import choose_scale, least_hessian
-from bosky.growing.heap import pop, push
 from bosky.objectives.gradients import Gradients
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.random import derive
@@ -85,7 +92,9 @@ def advance(_: int, __: int, tree: Tree, batch: Batch, features: Features, rules
 
 
 @kernel
-def _adopt_best_split(tree: Tree, batch: Batch, features: Features, rules: Rules, seat: int) -> None:
+def _adopt_best_split(
+    tree: Tree, batch: Batch, features: Features, rules: Rules, seat: int
+) -> None:
     """Give a node its best split and two children, unless that split is not worth trying."""
     candidates, best_tile = batch.candidates[seat], 0
     for tile in range(1, len(candidates)):

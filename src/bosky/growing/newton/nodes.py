@@ -91,7 +91,9 @@ def add_node(tree: Tree, parent: int, pair: int, depth: int, key: int) -> None:
 
 
 @kernel
-def bound_children(tree: Tree, rules: Rules, node: Any, left_step: float, right_step: float) -> None:
+def bound_children(
+    tree: Tree, rules: Rules, node: Any, left_step: float, right_step: float
+) -> None:
     """Below a monotone split, no step may cross the midpoint of its two sides."""
     left, right = tree.nodes[node.left], tree.nodes[node.left + 1]
     lowest, highest, direction = node.lowest, node.highest, direction_of(rules, node.column)

@@ -30,7 +30,7 @@ def write_tree(
     gradients: Gradients,
     rules: Rules,
 ) -> None:
-    """Append the tree to a forest that has room for it and its weight, and fill in `leaves.values`."""
+    """Append the tree to a forest that has room and holds its weight. Fill in `leaves.values`."""
     state, first = tree.state[0], forest.first_node[number]
     forest.first_node[number + 1] = first + state.n_kept
     forest.output[number] = gradients.output[0]

@@ -113,7 +113,9 @@ def build_tile(
         start, first_sparse = 0, layout.first_group[layout.n_dense_tiles]
         for group in range(layout.first_group[tile], layout.first_group[tile + 1]):
             stop = start + layout.first_cell[group + 1] - layout.first_cell[group]
-            add_default_rows(cells[start:stop], layout.sparse.default_cell[group - first_sparse], total)
+            add_default_rows(
+                cells[start:stop], layout.sparse.default_cell[group - first_sparse], total
+            )
             start = stop
 
 

@@ -137,7 +137,9 @@ def lay_out(
     return layout
 
 
-def _deal_tiles(singles: dict[int, Lane], bundles: list[Bundle], books: list[Book]) -> list[list[Lane]]:
+def _deal_tiles(
+    singles: dict[int, Lane], bundles: list[Bundle], books: list[Book]
+) -> list[list[Lane]]:
     members = {feature for bundle in bundles for feature in bundle.features}
     members.update(feature for book in books for feature in book.features)
     lanes = [lane for lane in singles.values() if lane.feature not in members]

@@ -7,15 +7,15 @@ from numpy.typing import NDArray
 
 from bosky.binning.features import MAX_BINS, MISSING_BIN, threshold_of
 from bosky.growing.newton.batch import Batch
-from bosky.growing.newton.histogram.categories import order_levels
 from bosky.growing.newton.columns import Columns, is_allowed
+from bosky.growing.newton.histogram.categories import order_levels
 from bosky.growing.newton.histogram.histograms import Histograms, build_tile
 from bosky.growing.newton.histogram.layout import cells_of_tile
+from bosky.growing.newton.histogram.scan import scan_group
+from bosky.growing.newton.merit import NO_MERIT, Terms, beats, may_beat, route_missing, terms_of
 from bosky.growing.newton.nodes import NONE, Tree
 from bosky.growing.newton.rows import Rows
 from bosky.growing.newton.rules import Rules
-from bosky.growing.newton.histogram.scan import scan_group
-from bosky.growing.newton.merit import NO_MERIT, Terms, beats, may_beat, route_missing, terms_of
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import signed
 from bosky.runtime.memory import zeros_aligned
@@ -71,7 +71,16 @@ def search_tile(
         for group in range(layout.first_group[tile], layout.first_group[tile + 1]):
             stop = start + layout.first_cell[group + 1] - layout.first_cell[group]
             _search_group(
-                search, worker, tree, rules, terms, node, group, cells[start:stop], candidate, goes_left
+                search,
+                worker,
+                tree,
+                rules,
+                terms,
+                node,
+                group,
+                cells[start:stop],
+                candidate,
+                goes_left,
             )
             start = stop
 

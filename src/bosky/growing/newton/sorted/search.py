@@ -166,7 +166,9 @@ def _threshold(search: Search, column: int, low: int, high: int, is_backward: bo
     """Between two ranks that are neighbours in the node. `high` is NONE after the last."""
     features, ranks = search.columns.features, search.spans.ranks
     if features.n_codes[column]:
-        return float(features.edges[features.first_edge[column] + (high - 1 if is_backward else low)])
+        return float(
+            features.edges[features.first_edge[column] + (high - 1 if is_backward else low)]
+        )
     if high == NONE:
         return math.inf
     values = ranks.values[ranks.first[column] :]

@@ -87,7 +87,7 @@ def start_span(spans: Spans, tile: int, in_tree: NDArray[np.bool_]) -> None:
     for position in range(first, spans.first_column[tile + 1]):
         column, prefix = spans.columns[position], position - first << spans.rank_bits
         default_rank = ranks.default_rank[column]
-        if default_rank == MISSING_RANK or default_rank == NO_DEFAULT:
+        if not NO_DEFAULT < default_rank < MISSING_RANK:
             default_rank = missing_rank(spans)
         spans.default_rank[position] = default_rank
         source = ranks.entries[ranks.first[column] :]
