@@ -39,6 +39,8 @@ LineSearch = Callable[[int, NDArray[np.int32]], NDArray[np.float64]]
 class Grower:
     """Grows one tree after another into `forest`, and adds each to the margins."""
 
+    _refit_tree: Call | None  # Bound on first use, since few fits need it compiled.
+
     def __init__(
         self,
         team: Team,
@@ -141,7 +143,7 @@ class Grower:
     def _bind_writing(self) -> None:
         records = self._tree, self._leaves, self._matrix.features, self._gradients, self._rules
         self._write_tree = Call(write_tree, self.forest.arrays, *records)
-        self._refit_tree: Call | None = None  # Few fits need it compiled.
+        self._refit_tree = None
 
 
 def _prefers_sorted_search(matrix: BinnedMatrix, most_leaves: int) -> NDArray[np.bool_]:

@@ -140,7 +140,7 @@ def _scan(
             other, other_place = lane_of(best, lane), signed(lane_of(best_place, lane))
             if other > merit or (other == merit and order * other_place > order * place):
                 merit, place = other, other_place
-        if beats(merit, feature, candidate):
+        if beats(float(merit), feature, candidate):
             candidate.merit, candidate.feature, found = merit, feature, place
             route_missing(rules, terms, candidate, sums[place], missing, missing_left == 1)
     return found
