@@ -70,7 +70,9 @@ def test_buckets_give_the_same_gains(seed, kind, limits):
     n_categories = random.integers(3) if len(limits) == 1 else 0
     estimator = kind(categorical_features=[6, 7][:n_categories], **limits)
     weights = np.exp(random.normal(size=len(y)) * random.choice([0.1, 2]))
-    found, expected = fit_both_ways(estimator, X, y if kind is DecisionTreeRegressor else y > 0, weights)
+    found, expected = fit_both_ways(
+        estimator, X, y if kind is DecisionTreeRegressor else y > 0, weights
+    )
     # Two columns may part a node's rows in the same way, with the sides swapped.
     np.testing.assert_allclose(np.sort(found), np.sort(expected), rtol=1e-7)
 

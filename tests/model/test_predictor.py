@@ -98,7 +98,7 @@ def test_only_large_batches_start_threads(monkeypatch):
     model = random_model(3, n_trees=100)
     model.predict(random_rows(0, 500), n_jobs=4)
     assert not started
-    model.predict(random_rows(0, 5000), n_jobs=4)
+    model.predict(random_rows(0, 50_000), n_jobs=4)
     assert len(started) == 3
     assert not any(thread.is_alive() for thread in started)
 

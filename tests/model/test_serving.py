@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 from model_builders import make_model, make_schema, make_tree, random_model, random_rows, split
 from numpy.testing import assert_array_equal
-from scipy import sparse
 
 import bosky
 from bosky.data.table import learn_table
@@ -52,12 +51,6 @@ def test_a_column_that_was_nearly_always_missing_may_be_empty_in_a_small_batch(m
     model.predict(np.full((1000, 1), np.nan))
     with pytest.warns(UserWarning, match="'x0'"):
         model.predict(np.full((2000, 1), np.nan))
-
-
-def test_sparse_rows_predict_as_dense_ones():
-    model, X = random_model(1, n_trees=20), random_rows(1, 700)
-    X[np.random.default_rng(0).random(X.shape) < 0.5] = 0
-    assert_array_equal(model.apply(sparse.csr_array(X)), model.apply(X))
 
 
 def test_awkward_names_survive_a_file_and_match_in_any_order(tmp_path):

@@ -14,11 +14,7 @@ from bosky.data.values import Array
 def match_columns(source: Source, schema: Schema) -> Array:
     """For each column of the schema, its position in the source."""
     if source.names is None or not schema.named or source.names == schema.names:
-        if source.n_columns != len(schema):
-            raise ValueError(
-                f"X has {source.n_columns} features, "
-                f"but bosky is expecting {len(schema)} features as input."
-            )
+        check_width(source.n_columns, schema)
         return np.arange(len(schema))
     position_of = {name: position for position, name in enumerate(source.names)}
     known = set(schema.names)
@@ -30,6 +26,13 @@ def match_columns(source: Source, schema: Schema) -> Array:
     if problems:
         raise ValueError(f"X {'; and it '.join(problems)}.")
     return np.array([position_of[name] for name in schema.names])
+
+
+def check_width(n_columns: int, schema: Schema) -> None:
+    if n_columns != len(schema):
+        raise ValueError(
+            f"X has {n_columns} features, but bosky is expecting {len(schema)} features as input."
+        )
 
 
 def find_categorical(entries: Any, source: Source) -> set[int]:

@@ -81,17 +81,18 @@ def learn_table(
         columns[position] = learn_column(columns[position].name, values, position in categorical)
 
     schema = Schema(tuple(columns), source.names is not None, missing)
-    table = _lay_out(source, schema, np.arange(source.n_columns))
+    table = lay_out(source, schema, np.arange(source.n_columns))
     return table if rows is None else table.take(rows)
 
 
 def read_table(X: Any, schema: Schema) -> Table:
     """Read X as the table that `schema` was learnt from was read."""
     source = read_source(X)
-    return _lay_out(source, schema, match_columns(source, schema))
+    return lay_out(source, schema, match_columns(source, schema))
 
 
-def _lay_out(source: Source, schema: Schema, position_of: Array) -> Table:
+def lay_out(source: Source, schema: Schema, position_of: Array) -> Table:
+    """`position_of` has each column's position in the source."""
     column_at = np.argsort(position_of, kind="stable")
     layout = Layout(source.n_rows, source.n_columns)
     one_by_one = {*schema.converted, *column_at[list(source.singles)].tolist()}

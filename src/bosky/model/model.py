@@ -6,9 +6,10 @@ from bosky.model.atomic import write_atomically
 from bosky.model.explaining import Explaining
 from bosky.model.outputs import classes_by_output
 from bosky.model.sections import encode_parts
+from bosky.model.single import PredictingOne
 
 
-class Model(Explaining):
+class Model(Explaining, PredictingOne):
     """Trees, with all that is needed to predict from a raw table.
 
     A model never changes, so threads can share it. `Parts` describes its attributes.

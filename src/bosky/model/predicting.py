@@ -1,20 +1,24 @@
 """A model's predictions from a raw table."""
 
-import warnings
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.data.deriving import extend_table
-from bosky.data.schema import list_some
-from bosky.data.table import Table, read_table
+from bosky.data.entries import SparseRows, read_sparse_rows
+from bosky.data.formulas import write_formulas
+from bosky.data.source import is_sparse
+from bosky.data.table import read_table
 from bosky.data.targets import read_margins
-from bosky.model.gaps import estimate_presence, find_emptied, find_gappy
+from bosky.model.desks import Desks
+from bosky.model.gaps import Gaps
 from bosky.model.outputs import to_labels, to_numbers, to_probabilities
 from bosky.model.parts import Parts
-from bosky.model.predictor import Predictor
+from bosky.model.predictor import Predictor, Rows
+from bosky.runtime.team import count_threads
+
+NOT_A_CLASSIFIER = "This model is a regressor: use predict, not predict_proba."
 
 
 class Predicting(Parts):
@@ -33,7 +37,7 @@ class Predicting(Parts):
         With several targets, a booster gives each one's second class, and other trees a list.
         """
         if self.classes is None:
-            raise ValueError("This model is a regressor: use predict, not predict_proba.")
+            raise ValueError(NOT_A_CLASSIFIER)
         return to_probabilities(self._margins(X, base_margin, n_jobs), self.link, self.classes)
 
     def predict_margin(
@@ -47,49 +51,46 @@ class Predicting(Parts):
 
     def apply(self, X: Any, *, n_jobs: int | None = None) -> NDArray[np.int32]:
         """The leaf that each row reaches, as a node number within its tree: (rows, trees)."""
-        table = read_table(X, self.schema)
-        leaves, has_missing = self._predictor.find_leaves(extend_table(table, self.derived), n_jobs)
-        self._warn_of_gaps(table, has_missing, stacklevel=3)
+        rows = self._read(X)
+        leaves, n_missing = self._desks.predictor.find_leaves(rows, n_jobs)
+        self._desks.gaps.warn(n_missing, rows.n_rows)
         return leaves
 
     @cached_property
-    def _predictor(self) -> Predictor:
+    def _desks(self) -> Desks:
         # Made on first use, so that a fit does not pay for it. Threads that race make equal ones.
-        return Predictor(self.forest, self.extended_schema)
+        formulas, schema = write_formulas(self.schema, self.derived)
+        predictor = Predictor(self.forest, self.extended_schema, formulas)
+        gaps = Gaps(self, predictor.columns)
+        return Desks(predictor, gaps, schema, self.base_margin, self.link == "median")
 
     @cached_property
-    def _presence(self) -> NDArray[np.float64]:
-        return estimate_presence(self.forest, self.derived, self.schema)
+    def _predictor(self) -> Predictor:
+        """For a table that has been read by `schema` and extended."""
+        if self._desks.schema is self.schema and not self.derived:
+            return self._desks.predictor
+        return Predictor(self.forest, self.extended_schema)
+
+    def _read(self, X: Any) -> Rows:
+        schema = self._desks.schema
+        if is_sparse(X) and not self.derived and SparseRows.can_follow(schema):
+            # A median takes rows a part at a time, which only CSR makes cheap.
+            return read_sparse_rows(X, schema, by_row=X.format != "csc" or self.link == "median")
+        return read_table(X, schema)
 
     def _margins(self, X: Any, base_margin: Any, n_jobs: int | None) -> NDArray[np.float64]:
-        table = read_table(X, self.schema)
-        given = read_margins(base_margin, "base_margin", table.n_rows, self.n_outputs)
-        margins = np.empty((table.n_rows, self.n_outputs))
-        margins[:] = self.base_margin if given is None else given
-        add = self._predictor.add_median if self.link == "median" else self._predictor.add_trees
-        has_missing = add(extend_table(table, self.derived), margins, n_jobs)
-        self._warn_of_gaps(table, has_missing, stacklevel=4)
+        if n_jobs is not None and not (type(n_jobs) is int and n_jobs == -1):
+            count_threads(n_jobs)  # A small batch needs no threads, but refuses a bad number too.
+        margins = self._desks.predict(X) if base_margin is None else None
+        if margins is None:
+            margins = self._margins_of(self._read(X), base_margin, n_jobs)
         return margins
 
-    def _warn_of_gaps(self, table: Table, has_missing: NDArray[np.bool_], stacklevel: int) -> None:
-        has_missing = has_missing[: len(self.schema)]
-        if sources := sorted({column for one in self.derived for column in one.columns}):
-            has_missing[sources] = find_gappy(table, sources)
-        if not has_missing.any():
-            return
-        new = np.flatnonzero(has_missing & self.complete_columns).tolist()
-        emptied = find_emptied(table, has_missing & ~self.complete_columns, self._presence)
-        findings = {
-            "missing values or unseen levels in columns that had none in training": new,
-            "nothing but missing values or unseen levels in columns": emptied,
-        }
-        problems = [
-            f"{what}: {list_some([self.schema.names[column] for column in columns])}"
-            for what, columns in findings.items()
-            if columns
-        ]
-        if problems:
-            warnings.warn(
-                f"X has {'; and '.join(problems)}. Those rows follow each split's default branch.",
-                stacklevel=stacklevel,
-            )
+    def _margins_of(self, rows: Rows, base_margin: Any, n_jobs: int | None) -> NDArray[np.float64]:
+        predictor = self._desks.predictor
+        given = read_margins(base_margin, "base_margin", rows.n_rows, self.n_outputs)
+        margins = np.empty((rows.n_rows, self.n_outputs))
+        margins[:] = self.base_margin if given is None else given
+        add = predictor.add_median if self.link == "median" else predictor.add_trees
+        self._desks.gaps.warn(add(rows, margins, n_jobs), rows.n_rows)
+        return margins

@@ -1,83 +1,211 @@
-"""Spreading a table's rows over threads, for the one kernel that predicts."""
+"""Chooses how a table's rows go down the trees, and spreads them over threads."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bosky.data.cells import DENSE
+from bosky.data.derived import MAX_SOURCES
+from bosky.data.entries import Entries, SparseRows, list_entries
+from bosky.data.formulas import NO_FORMULAS, Formulas
+from bosky.data.layout import Layout
 from bosky.data.schema import Schema
 from bosky.data.table import Table
+from bosky.model.block import Batch, Plan, predict_block
+from bosky.model.crowns import MAX_SPLITS, NO_CROWNS, plan_crowns
 from bosky.model.forest import Forest
 from bosky.model.links import weighted_median
 from bosky.model.routes import plan_routes
-from bosky.model.walk import GROUP_ROWS, Batch, walk_block
-from bosky.runtime.team import Team, count_threads
+from bosky.model.scatter import UNUSED, Scatter, predict_sparse_block
+from bosky.model.sweep import GROUP_ROWS
+from bosky.runtime.memory import CACHE_LINE
+from bosky.runtime.records import Packed, address_of
+from bosky.runtime.team import Call, Team, count_threads
+from bosky.runtime.vectors import LANES
 
-_WALKS_PER_THREAD = 100_000  # About half a millisecond: less does not repay starting a thread.
+Rows = Table | SparseRows
+Counts = NDArray[np.int64]
+
+NO_MARGINS, NO_LEAVES = np.empty((0, 0)), np.empty((0, 0), np.int32)
+MIN_SWEPT_ROWS = 48  # A sweep takes as long for these as for a whole group.
+
+_STEPS_PER_THREAD = 600_000  # About half a millisecond: less does not repay starting a thread.
+_MIN_SWEPT_WALKS = 50_000  # Rows times trees that repay planning the crowns.
+_MAX_KEY_BYTES, _MAX_STRIP_BYTES = 2**22, 2**24  # Of scratch, for each thread.
+_MAX_BLOCK_WALKS = 2**21  # Rows times trees in one task, which Ctrl-C has to wait for.
 _MAX_MEDIAN_VALUES = 2**18  # Rows times trees that are sorted at once.
+_NO_CELLS = Layout(0, 0).cells
+
+
+class Method(NamedTuple):
+    """One way through the trees. All give the same bits."""
+
+    plan: Packed
+    block_rows: int  # At most.
+    n_slots: int
+    n_strips: int
 
 
 class Predictor:
-    """Walks a forest that has been validated. Calls share nothing that they write.
+    """Predicts with a forest that has been validated. Calls share nothing that they write.
 
-    Each method also tells which of the columns that the trees use had a missing value.
+    `schema` has the columns that the trees count. Each method also tells how many values were
+    missing in each of `columns`, which are those that the trees depend on.
     """
 
-    def __init__(self, forest: Forest, schema: Schema) -> None:
-        self._forest = forest
-        self._routes = plan_routes(forest, schema)
+    def __init__(self, forest: Forest, schema: Schema, formulas: Formulas = NO_FORMULAS) -> None:
+        self._forest, self._formulas, self._n_columns = forest, formulas, len(schema)
+        self._routes = plan_routes(forest, schema, formulas.recipes)
+        self.n_trees, self.columns = forest.n_trees, self._routes.column
+        self._inputs = np.arange(len(self.columns))
 
-    def add_trees(
-        self, table: Table, margins: NDArray[np.float64], n_jobs: int | None
-    ) -> NDArray[np.bool_]:
+    def add_trees(self, rows: Rows, margins: NDArray[np.float64], n_jobs: int | None) -> Counts:
         """Add every tree, in order, to `margins`, of shape (rows, outputs)."""
-        return self._walk(table, margins, np.empty((0, 0), np.int32), n_jobs)
+        return self._run(rows, margins, NO_LEAVES, n_jobs)
 
-    def add_median(
-        self, table: Table, margins: NDArray[np.float64], n_jobs: int | None
-    ) -> NDArray[np.bool_]:
+    def add_median(self, rows: Rows, margins: NDArray[np.float64], n_jobs: int | None) -> Counts:
         """Add the weighted median of the trees' values to `margins`, of shape (rows, 1)."""
-        forest, has_missing = self._forest, np.zeros(table.n_columns, np.bool_)
-        step = max(1, _MAX_MEDIAN_VALUES // forest.n_trees)
-        for start in range(0, table.n_rows, step):
-            rows = np.arange(start, min(start + step, table.n_rows))
-            leaves, gaps = self.find_leaves(table.take(rows), n_jobs)
-            values = forest.value[:, 0].take(leaves + forest.first_node[:-1])
-            margins[rows, 0] += weighted_median(values, forest.weight)
-            has_missing |= gaps
-        return has_missing
+        n_missing = np.zeros(len(self.columns), np.int64)
+        step = max(1, _MAX_MEDIAN_VALUES // self._forest.n_trees)
+        for start in range(0, rows.n_rows, step):
+            chosen = np.arange(start, min(start + step, rows.n_rows))
+            leaves, counts = self.find_leaves(rows.take(chosen), n_jobs)
+            margins[chosen, 0] += self.median_of(leaves)
+            n_missing += counts
+        return n_missing
 
-    def find_leaves(
-        self, table: Table, n_jobs: int | None
-    ) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
-        leaves = np.empty((table.n_rows, self._forest.n_trees), np.int32)
-        return leaves, self._walk(table, np.empty((0, 0)), leaves, n_jobs)
+    def median_of(self, leaves: NDArray[np.int32]) -> NDArray[np.float64]:
+        forest = self._forest
+        return weighted_median(
+            forest.value[:, 0].take(leaves + forest.first_node[:-1]), forest.weight
+        )
 
-    def _walk(
+    def find_leaves(self, rows: Rows, n_jobs: int | None) -> tuple[NDArray[np.int32], Counts]:
+        leaves = np.empty((rows.n_rows, self._forest.n_trees), np.int32)
+        return leaves, self._run(rows, NO_MARGINS, leaves, n_jobs)
+
+    @cached_property
+    def rows_per_thread(self) -> int:
+        """The fewest rows that are worth a thread of their own."""
+        sizes = np.diff(self._forest.first_node)
+        n_steps = np.where(sizes <= 2 * MAX_SPLITS + 1, 1, np.log2(sizes)).sum()
+        return int(_STEPS_PER_THREAD / (n_steps + 2 * len(self.columns) + 1)) + 1
+
+    @cached_property
+    def walking(self) -> Method:
+        return self._describe(Plan(self._formulas, self._routes, NO_CROWNS))
+
+    @cached_property
+    def sweeping(self) -> Method:
+        """Or walking, for a forest whose sweeps would need too much scratch."""
+        method = self._describe(Plan(self._formulas, self._routes, plan_crowns(self._routes)))
+        fits = method.n_strips * GROUP_ROWS <= _MAX_STRIP_BYTES
+        return method if fits and method.block_rows >= MIN_SWEPT_ROWS else self.walking
+
+    def new_batch(
         self,
-        table: Table,
+        method: Method,
+        block_rows: int,
+        n_threads: int,
+        margins: NDArray[np.float64],
+        leaves: NDArray[np.int32],
+    ) -> Batch:
+        block_rows = min(method.block_rows, -(-block_rows // LANES) * LANES)
+        n_groups = -(-block_rows // GROUP_ROWS)
+        return Batch(
+            n_rows=np.array([max(len(margins), len(leaves))]),
+            block_rows=block_rows,
+            dense=self._inputs,
+            is_watched=np.zeros(len(self.columns), np.bool_),
+            alarm=np.zeros(1, np.int64),
+            base=np.empty(0),
+            margins=margins,
+            leaves=leaves,
+            n_missing=np.zeros((n_threads, len(self.columns) + LANES), np.int64),
+            numbers=np.empty((n_threads, MAX_SOURCES + 1, GROUP_ROWS)),
+            keys=_empty_aligned(n_threads, method.n_slots * block_rows, np.int64),
+            strips=_empty_aligned(
+                n_threads, (method.n_strips * n_groups + 1) * GROUP_ROWS, np.uint8
+            ),
+            walkers=np.zeros((n_threads, 2, GROUP_ROWS), np.int64),
+        )
+
+    def _describe(self, plan: Plan) -> Method:
+        """Few rows keep their keys in cache; many repay the cost of bringing a big tree into it."""
+        n_slots = len(self._routes.missing_key) if plan.crowns.needs_keys else 0
+        n_trees, n_strips = max(self._forest.n_trees, 1), len(plan.crowns.strips)
+        n_rows = min(
+            max(len(self._forest.feature) // n_trees // 2, GROUP_ROWS),
+            2**14,
+            _MAX_KEY_BYTES // (8 * n_slots + 1),
+            max(_MAX_STRIP_BYTES // (n_strips + 1), GROUP_ROWS),
+            _MAX_BLOCK_WALKS // n_trees,
+        )
+        unit = GROUP_ROWS if n_rows >= GROUP_ROWS else LANES
+        return Method(Packed(plan), max(n_rows // unit, 1) * unit, n_slots, n_strips)
+
+    def _run(
+        self,
+        rows: Rows,
         margins: NDArray[np.float64],
         leaves: NDArray[np.int32],
         n_jobs: int | None,
-    ) -> NDArray[np.bool_]:
-        block_rows, n_slots = self._routes.block_rows, len(self._routes.column)
-        n_threads = _choose_threads(n_jobs, table.n_rows * (self._forest.n_trees + n_slots))
-        batch = Batch(
-            task_rows=min(block_rows, table.n_rows // n_threads + 1),
-            margins=margins,
-            leaves=leaves,
-            has_missing=np.zeros((n_threads, table.n_columns), np.bool_),
-            numbers=np.empty((n_threads, block_rows)),
-            keys=np.empty((n_threads, n_slots * block_rows), np.int64),
-            nodes=np.empty((n_threads, GROUP_ROWS), np.int64),
-            walking=np.empty((n_threads, GROUP_ROWS), np.int64),
-        )
+    ) -> Counts:
+        n_threads = max(1, rows.n_rows // self.rows_per_thread)
+        if n_threads > 1 or n_jobs is not None:  # Counting cores can take longer than predicting.
+            n_threads = min(n_threads, count_threads(n_jobs))
+        is_swept = rows.n_rows >= max(GROUP_ROWS, _MIN_SWEPT_WALKS // max(self._forest.n_trees, 1))
+        method = self.sweeping if is_swept else self.walking
+        block_rows = -(-rows.n_rows // n_threads)
+        cells = rows.cells if isinstance(rows, Table) else _NO_CELLS
+        sparse = self._list_entries(rows)
+        if sparse and not is_swept:  # Filling a block with zeros must not outweigh the rest.
+            block_rows = block_rows // 16 + 1
+        batch = self.new_batch(method, block_rows, n_threads, margins, leaves)
+        if sparse:
+            entries, inputs, input_of = sparse
+            batch = batch._replace(dense=np.delete(self._inputs, inputs))
+        call = Call(predict_block, cells, method.plan, batch)
         with Team(n_threads) as team:
-            job = team.bind(walk_block, table.cells, self._forest, self._routes, batch)
-            job.run(-(-table.n_rows // batch.task_rows))
-        return np.asarray(batch.has_missing.any(axis=0))
+            n_blocks = -(-rows.n_rows // batch.block_rows)
+            if sparse:
+                scatter = Scatter(call.address, inputs, input_of, np.zeros(n_threads, np.bool_))
+                team.bind(predict_sparse_block, entries, method.plan, batch, scatter).run(n_blocks)
+            elif n_blocks:
+                team.run(call, n_blocks)
+        return np.asarray(batch.n_missing[:, :-LANES].sum(axis=0))
+
+    def _list_entries(self, rows: Rows) -> tuple[Entries, Counts, NDArray[np.int32]] | None:
+        """The sparse inputs row by row, which they are, and the input of each column there."""
+        if isinstance(rows, SparseRows):
+            matrix, inputs = rows.matrix, self._inputs
+            if matrix.format == "csr":
+                return list_entries(matrix, rows.missing), inputs, self._input_of
+            matrix = matrix[:, self.columns].tocsr()
+            return list_entries(matrix, rows.missing), inputs, inputs.astype(np.int32)
+        if rows.sparse is None:
+            return None
+        cells, columns = rows.cells, self.columns[self.columns < rows.n_columns]
+        inputs = np.flatnonzero(cells.first_entry[columns] != DENSE)
+        columns = columns[inputs]
+        if rows.n_rows * len(inputs) < 4 * cells.n_entries[columns].sum() + rows.sparse.shape[0]:
+            return None  # Reading them by column, zeros and all, is quicker.
+        matrix = rows.sparse[:, columns].tocsr()
+        matrix = matrix[cells.rows] if len(cells.rows) else matrix
+        return list_entries(matrix, rows.schema.missing), inputs, inputs.astype(np.int32)
+
+    @cached_property
+    def _input_of(self) -> NDArray[np.int32]:
+        input_of = np.full(self._n_columns, UNUSED, np.int32)
+        input_of[self.columns] = self._inputs
+        return input_of
 
 
-def _choose_threads(n_jobs: int | None, n_walks: int) -> int:
-    useful = max(1, n_walks // _WALKS_PER_THREAD)
-    if useful == 1 and n_jobs is None:
-        return 1  # Counting the cores would take longer than predicting.
-    return min(useful, count_threads(n_jobs))
+def _empty_aligned(n_threads: int, size: int, dtype: Any) -> NDArray[Any]:
+    """Scratch that starts on a cache line, so that no vector straddles two."""
+    n_bytes = n_threads * size * np.dtype(dtype).itemsize
+    memory = np.empty(n_bytes + CACHE_LINE, np.uint8)
+    start = -address_of(memory) % CACHE_LINE
+    return np.ndarray((n_threads, size), dtype, memory, start)

@@ -1,0 +1,149 @@
+"""Reads a single row: common cells directly, and any others as a table would."""
+
+import math
+import operator
+import struct
+from collections.abc import Callable, Mapping
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
+
+import numpy as np
+
+from bosky.data.from_numpy import read_array, read_objects
+from bosky.data.matching import match_columns
+from bosky.data.schema import Column, Kind, Level, Schema, check_distinct
+from bosky.data.source import Source, series_reader, to_array
+from bosky.data.table import Table, lay_out, read_table
+from bosky.data.values import EXACT_INTEGERS, Array, Values, as_held
+
+_DTYPES = tuple(map(np.dtype, "?efd" + np.typecodes["AllInteger"]))
+_EPOCH, _EPOCH_UTC = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
+
+# For each type that a column reads directly, the function that gives its cell.
+Readers = dict[type, Callable[[Any], float]]
+
+
+def plain_dtypes(schema: Schema) -> frozenset[np.dtype[Any]]:
+    """Those in which an array's numbers, as float64, are the cells and match the same marker."""
+    if schema.converted:
+        return frozenset()
+    return _dtypes_of_numbers(schema.missing)
+
+
+def _dtypes_of_numbers(missing: float) -> frozenset[np.dtype[Any]]:
+    if missing != missing:
+        return frozenset(_DTYPES)
+    if EXACT_INTEGERS <= abs(missing) < math.inf:  # Its neighbours would be rounded to it.
+        return frozenset({np.dtype(float)} if isinstance(missing, float) else ())
+    return frozenset(d for d in _DTYPES if d.kind != "f" or float(as_held(missing, d)) == missing)
+
+
+class RowReader:
+    """`write` takes a fraction of the time of `read_row`, and gives the same cells or none."""
+
+    def __init__(self, schema: Schema) -> None:
+        names, self._n_columns = schema.names, len(schema)
+        self._pick = operator.itemgetter(*names) if len(names) > 1 else lambda row: (row[names[0]],)
+        self._pack = struct.Struct(f"{len(names)}d").pack_into
+        self._dtypes, self._shape = plain_dtypes(schema), (len(names),)
+        dtypes = _dtypes_of_numbers(schema.missing)
+        numbers = {dtype.type for dtype in dtypes} | {
+            t for t in (bool, int) if np.dtype(t) in dtypes
+        }
+        # Python's floats are all that the converted cells add.
+        self._numbers = frozenset(numbers | {float}) if dtypes else frozenset()
+        self._converted = [(i, _choose_readers(schema.columns[i])) for i in schema.converted]
+
+    def write(self, row: Any, cells: Array) -> bool:
+        """Fill `cells`, of shape (columns,), unless the row is unusual or wrong."""
+        kind = type(row)
+        if kind is np.ndarray:
+            if row.shape != self._shape:
+                return False
+            if row.dtype in self._dtypes:
+                cells[...] = row
+                return True
+            if row.dtype.kind != "O":
+                return False
+        elif kind not in (dict, list, tuple) or len(row) != self._n_columns:
+            return False
+        try:
+            values = self._pick(row) if kind is dict else row
+            if self._converted:
+                values = list(values)
+                for position, readers in self._converted:
+                    value = values[position]
+                    values[position] = readers[type(value)](value)
+            if not self._numbers.issuperset(map(type, values)):
+                values = [math.nan if value is None else value for value in values]
+                if not self._numbers.issuperset(map(type, values)):
+                    return False
+            self._pack(cells, 0, *values)
+        except (KeyError, OverflowError, struct.error):
+            return False
+        return True
+
+
+def read_row(row: Any, schema: Schema) -> Table:
+    """A mapping from column names to values, or a sequence of values, as a table of one row."""
+    if series_reader(row) and hasattr(row, "to_dict") and schema.named:  # A row of pandas.
+        check_distinct(list(map(str, row.index)), "X")
+        row = row.to_dict()
+    if isinstance(row, Mapping):
+        names = tuple(map(str, row))
+        check_distinct(names, "X")
+        singles = {
+            position: _read_cell(value, f"column {names[position]!r}")
+            for position, value in enumerate(row.values())
+        }
+        source = Source(1, len(names), names, [], singles)
+        # A mapping has no order to go by, so its keys must be the names even if they are x0, x1...
+        return lay_out(source, schema, match_columns(source, Schema(schema.columns, named=True)))
+    array = to_array(row, "row") if np.iterable(row) and not isinstance(row, str) else None
+    if array is None:
+        raise TypeError(f"row must be a dict or a 1-D array, not {type(row).__name__}.")
+    if array.ndim != 1:
+        raise ValueError(f"row must have 1 dimension, but has shape {array.shape}. Use predict.")
+    return read_table(array[None], schema)
+
+
+def _read_cell(value: Any, subject: str) -> Values:
+    if isinstance(value, np.floating):  # Its dtype decides whether it matches the marker.
+        return read_array(np.array([value]), subject)
+    return read_objects([value], subject)
+
+
+def _choose_readers(column: Column) -> Readers:
+    readers: Readers = {type(None): lambda _: math.nan, float: _refuse_unless_nan}
+    origin = column.origin
+
+    def measure(span: timedelta) -> float:
+        # The same two terms as for an array, and so the same rounding.
+        return (span.days * 86_400 + span.seconds - origin) + span.microseconds / 10**6
+
+    def measure_instant(instant: datetime) -> float:
+        return measure(instant - (_EPOCH if instant.tzinfo is None else _EPOCH_UTC))
+
+    if column.kind is Kind.CATEGORY and not column.temporal_levels:
+        if column.levels and isinstance(column.levels[0], str):
+            codes = _Codes((level, float(code)) for code, level in enumerate(column.levels))
+            readers[str] = readers[np.str_] = codes.__getitem__
+    elif column.kind is Kind.DATETIME:
+        readers[datetime] = measure_instant
+        readers[date] = lambda day: measure(day - _EPOCH.date())
+    elif column.kind is Kind.DURATION:
+        readers[timedelta] = measure
+    elif column.kind is Kind.TIME:
+        readers[time] = lambda clock: measure(datetime.combine(_EPOCH, clock, None) - _EPOCH)
+    return readers
+
+
+class _Codes(dict[Level, float]):
+    def __missing__(self, level: Level) -> float:
+        return math.nan
+
+
+def _refuse_unless_nan(number: float) -> float:
+    if number == number:
+        raise KeyError(number)
+    return number
