@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         GradientBoostingClassifier,
         GradientBoostingRegressor,
     )
+    from bosky.estimators.ranker import BoskyRanker
     from bosky.model.file import load
     from bosky.model.model import Model
 
@@ -30,6 +31,7 @@ __all__ = [
     "BaggingClassifier",
     "BaggingRegressor",
     "BoskyClassifier",
+    "BoskyRanker",
     "BoskyRegressor",
     "Checkpoint",
     "DecisionTreeClassifier",
@@ -53,6 +55,7 @@ _HOMES = {
     "BaggingClassifier": "bosky.estimators.bagging",
     "BaggingRegressor": "bosky.estimators.bagging",
     "BoskyClassifier": "bosky.estimators.boosters",
+    "BoskyRanker": "bosky.estimators.ranker",
     "BoskyRegressor": "bosky.estimators.boosters",
     "Checkpoint": "bosky.ensembles.callbacks",
     "DecisionTreeClassifier": "bosky.estimators.decision_trees",

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from bosky import BoskyClassifier, BoskyRegressor
+from bosky import BoskyClassifier, BoskyRanker, BoskyRegressor
+from bosky.estimators.objective_parameters import OWNERS
 
 X = np.random.default_rng(0).normal(size=(60, 3))
 y = (X[:, 0] > 0).astype(int)
@@ -29,7 +30,7 @@ BAD_VALUES = {
     "objective": ["reg:squarederror"],
     "base_score": [0, 1, np.nan],
     "scale_pos_weight": [0],
-    "eval_metric": ["rmse", ["auc", "auc"]],
+    "eval_metric": ["ndcg", ["auc", "auc"]],
     "early_stopping_rounds": [0],
     "n_jobs": [0],
     "random_state": [-1],
@@ -47,10 +48,18 @@ def test_a_bad_value_is_refused_by_name(name, value):
         BoskyClassifier(**{name: value}).fit(X, y)
 
 
-@pytest.mark.parametrize("name", BoskyClassifier().get_params())
+@pytest.mark.parametrize("name", sorted(BoskyClassifier().get_params().keys() - OWNERS))
 def test_a_wrong_type_is_refused_by_name(name):
     with pytest.raises(TypeError, match=name):
         BoskyClassifier(**{name: object()}).fit(X, y)
+
+
+@pytest.mark.parametrize("name", OWNERS)
+def test_a_wrong_type_for_an_objective_is_refused_by_name(name):
+    objective = OWNERS[name][0]
+    kind, others = (BoskyRanker, {"qid": y}) if "rank:" in objective else (BoskyRegressor, {})
+    with pytest.raises(TypeError, match=name):
+        kind(objective=objective, **{name: object()}).fit(X, 1 + y, **others)
 
 
 def test_a_misspelt_name_is_refused():

@@ -37,7 +37,24 @@ def split_outputs(y: Any, name: str, n_rows: int) -> list[Any]:
 
 def read_numbers(values: Any, name: str, n_rows: int) -> Floats:
     """One finite number a row, in a new array."""
-    return _to_finite(_read_columns(values, name, n_rows, 1)[0], name)
+    return _to_numbers(_read_columns(values, name, n_rows, 1)[0], name)
+
+
+def read_bounds(values: Any, name: str, n_rows: int) -> Floats:
+    """Lower and upper bounds, (n_rows, 2), which may be infinite. A lone column gives both."""
+    columns = split_outputs(values, name, n_rows)
+    if len(columns) > 2:
+        raise ValueError(f"{name} must hold times, or two columns of lower and upper bounds.")
+    bounds = [_to_numbers(_read_columns(own, name, n_rows, 1)[0], name, True) for own in columns]
+    return np.stack([bounds[0], bounds[-1]], axis=1)
+
+
+def read_queries(values: Any, name: str, n_rows: int) -> Codes:
+    """Each row's position among the sorted ids of the queries."""
+    if values is None:
+        raise ValueError(f"A ranker needs {name}: the query of each row.")
+    (ids,) = _read_columns(values, name, n_rows, 1)
+    return _encode(ids, distinct_values(ids), name)
 
 
 def read_weights(values: Any, name: str, n_rows: int) -> Floats | None:
@@ -60,7 +77,7 @@ def read_margins(values: Any, name: str, n_rows: int, n_outputs: int) -> Floats 
     if values is None:
         return None
     columns = _read_columns(values, name, n_rows, n_outputs)
-    return np.stack([_to_finite(column, name) for column in columns], axis=1)
+    return np.stack([_to_numbers(column, name) for column in columns], axis=1)
 
 
 def learn_labels(y: Any, n_rows: int, rows: Any = None) -> tuple[Array, Codes]:
@@ -150,15 +167,15 @@ def _check_shape(shape: tuple[int, ...], name: str, n_rows: int, width: int) -> 
         )
 
 
-def _to_finite(values: Values, name: str) -> Floats:
+def _to_numbers(values: Values, name: str, allows_infinity: bool = False) -> Floats:
     if values.kind is not Kind.NUMBER:
         if len(values.present()):
             raise TypeError(f"{name} must hold numbers, but holds {CONTENTS[values.kind]}.")
         raise ValueError(f"{name} contains NaN or a missing value in every row.")
     numbers = values.spread(values.array.astype(np.float64))
-    is_finite = np.isfinite(numbers)
-    if not is_finite.all():
-        row = is_finite.argmin()
+    is_valid = ~np.isnan(numbers) if allows_infinity else np.isfinite(numbers)
+    if not is_valid.all():
+        row = is_valid.argmin()
         problem = "NaN or a missing value" if np.isnan(numbers[row]) else "infinity"
         raise ValueError(f"{name} contains {problem}, first in row {row}.")
     return numbers

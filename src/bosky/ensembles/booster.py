@@ -15,8 +15,9 @@ from bosky.ensembles.sample import Sample
 from bosky.model.forest import Forest
 from bosky.model.model import Model
 from bosky.model.predictor import Predictor
-from bosky.objectives.loss import Loss
-from bosky.objectives.metrics import Metric
+from bosky.objectives.loss import Goal
+from bosky.objectives.metrics import Metric, Scored, Scorer
+from bosky.runtime.team import Team
 
 
 class Booster(ABC):
@@ -26,12 +27,13 @@ class Booster(ABC):
 
     def __init__(
         self,
-        loss: Loss,
+        loss: Goal,
         samples: Sequence[Sample],
         base_margin: NDArray[np.float64],
         schema: Schema,
         complete_columns: NDArray[np.bool_],
         settings: dict[str, Any],
+        team: Team | None = None,
     ) -> None:
         """The first sample is for training, and the others for validation."""
         self.n_rounds, self.n_validation_sets = 0, len(samples) - 1
@@ -41,6 +43,8 @@ class Booster(ABC):
         self._derived: tuple[Derived, ...] = ()
         self._tables = [sample.table for sample in samples]  # With the derived columns.
         self._earlier_trees, self._trees_per_round = Forest.empty(), loss.n_outputs
+        self._team = team or Team(1)
+        self._scorers: dict[tuple[str, int], Scorer] = {}
 
         ends = np.cumsum([sample.table.n_rows for sample in samples])
         self._all_margins = np.empty((loss.n_outputs, ends[-1]))
@@ -77,8 +81,11 @@ class Booster(ABC):
 
     def score(self, metric: Metric, sample: int) -> float:
         """The metric on the training rows (0), or on a validation sample (from 1)."""
-        _, targets, weights, _ = self._samples[sample]
-        return metric.score(targets, self._margins[sample], weights)
+        if (metric.name, sample) not in self._scorers:
+            _, targets, weights, _ = self._samples[sample]
+            scored = Scored(targets, self._margins[sample], weights)
+            self._scorers[metric.name, sample] = metric.bind(self._team, scored)
+        return self._scorers[metric.name, sample]()
 
     def to_model(self, n_rounds: int, classes: Any) -> Model:
         """The first `n_rounds` rounds."""

@@ -41,6 +41,7 @@ class FriedmanBooster(Booster):
     """A tree's values are the line search's steps, and its weight is the learning rate."""
 
     cure_for_divergence = "lower learning_rate"
+    _loss: Loss
 
     def __init__(
         self,

@@ -16,6 +16,7 @@ from bosky.growing.newton.sums import MAX_ROWS
 from bosky.model.forest import Forest
 from bosky.model.model import Model
 from bosky.objectives.gradients import new_gradients
+from bosky.objectives.leaf_quantiles import LeafQuantiles
 from bosky.objectives.objective import Objective
 from bosky.runtime.team import Team
 
@@ -47,16 +48,23 @@ class NewtonBooster(Booster):
             _choose_base_margin(objective, settings, training, weights),
             training.table.schema,
             matrix.complete_columns,
-            asdict(settings),
+            asdict(settings) | objective.describe(),
+            team,
         )
-        self._team, self._settings = team, settings
+        self._settings = settings
         self._trees_per_round *= settings.num_parallel_tree
         if earlier:
             self.resume(earlier, team.size)
         unit = objective.margin_unit(training.targets, self._margins[0])
-        self._gradients = new_gradients(team, n_rows, self._all_margins, weights, unit)
+        typical = objective.hessian_unit(training.targets, training.relative_weights)
+        self._gradients = new_gradients(team, n_rows, self._all_margins, weights, unit, typical)
         self._differentiate = objective.bind(team, self._gradients, training.targets)
-        rules = settings.to_rules(self._gradients, training.mean_weight, len(self._schema))
+        self._line_search = None
+        if shares := objective.leaf_quantiles:
+            self._line_search = LeafQuantiles(team, self._gradients, training.targets, shares)
+        rules = settings.to_rules(
+            self._gradients, training.mean_weight * typical, len(self._schema)
+        )
         proposal = settings.proposal if method == "approx" else None
         self._grower = Grower(team, matrix, self._gradients, rules, proposal, settings.max_bin)
 
@@ -65,8 +73,10 @@ class NewtonBooster(Booster):
         for output in range(self._loss.n_outputs):
             self._gradients.output[0] = output
             self._differentiate()
+            if self._line_search:
+                self._line_search.take_errors()
             for _ in range(self._settings.num_parallel_tree):
-                self._grower.add_tree(number, weight)
+                self._grower.add_tree(number, weight, self._line_search)
                 number += 1
         return {}
 
@@ -93,7 +103,9 @@ def _choose_base_margin(
     if settings.base_score is not None:
         return np.full(objective.n_outputs, objective.margin_of(settings.base_score))
     if training.margins is None:
-        return objective.best_constant(training.targets, weights)
+        return objective.best_constant(
+            training.targets, training._replace(weights=weights).relative_weights
+        )
     # The trees will correct the given margins, so a row without one is taken as typical of them.
     shares = None if weights is None else weights / weights.max()
     return np.asarray(np.average(training.margins, axis=0, weights=shares))

@@ -55,13 +55,13 @@ class Settings:
     scale_pos_weight: float
     seed: int
 
-    def to_rules(self, gradients: Gradients, mean_weight: float, n_columns: int) -> Rules:
-        """Fill in the defaults that follow the weights, and convert to the gradients' units."""
+    def to_rules(self, gradients: Gradients, typical_hessian: float, n_columns: int) -> Rules:
+        """Fill in the defaults that follow a row's hessian, and convert to the gradients' units."""
         reg_lambda, min_child_weight = self.reg_lambda, self.min_child_weight
         if reg_lambda is None:
-            reg_lambda = mean_weight
+            reg_lambda = typical_hessian
         if min_child_weight is None:
-            min_child_weight = mean_weight * min(1, gradients.n_rows / SMALL_TABLE) ** 2
+            min_child_weight = typical_hessian * min(1, gradients.n_rows / SMALL_TABLE) ** 2
         max_depth = self.max_depth
         if max_depth is None:
             max_depth = 0 if self.max_leaves else DEFAULT_DEPTH

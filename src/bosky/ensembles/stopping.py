@@ -36,8 +36,13 @@ class Stopper(ABC):
 class BestRound(Stopper):
     """Keeps the rounds up to the last that beat the best by over `tolerance` of its score."""
 
+    _zero = 0.0  # The first score takes its place, for a metric that has no natural one.
+
     def _judge(self, score: float) -> bool:
-        least = self._tolerance * abs(self.score) if math.isfinite(self.score) else 0.0
+        if not self.n_rounds and self._metric.has_arbitrary_zero:
+            self._zero = score
+        size = abs(self.score - self._zero)
+        least = self._tolerance * size if math.isfinite(size) else 0.0
         if not self.n_rounds or self._improvement(self.score, score) > least:
             self.n_rounds, self.score = self._n_seen, score
         return self._n_seen - self.n_rounds >= self._patience

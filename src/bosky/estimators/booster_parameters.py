@@ -1,5 +1,6 @@
 """From a booster's parameters, as the user gave them, to checked settings."""
 
+import warnings
 from typing import Any
 
 from bosky.data.schema import Schema
@@ -9,11 +10,9 @@ from bosky.ensembles.settings import Dropout, Settings
 from bosky.estimators.checks import check_choice, check_integer, check_number, check_seed
 from bosky.estimators.constraints import read_interactions, read_monotone
 from bosky.estimators.inputs import MAX_TARGET
-from bosky.objectives.logistic import Logistic
-from bosky.objectives.metrics import find_metric
+from bosky.objectives.metric_names import find_metric
+from bosky.objectives.metrics import Metric
 from bosky.objectives.objective import Objective
-from bosky.objectives.softmax import Softmax
-from bosky.objectives.squared_error import SquaredError
 
 MAX_BIN, DEFAULT_MAX_BIN = 2**14, 256
 _NO_DROPOUT = Dropout(
@@ -21,7 +20,7 @@ _NO_DROPOUT = Dropout(
 )
 
 
-def read_settings(given: Any, schema: Schema) -> Settings:
+def read_settings(given: Any, schema: Schema, objective: Objective) -> Settings:
     def number(name: str, *limits: float, above: bool = False) -> float:
         return check_number(name, getattr(given, name), *limits, above=above)
 
@@ -35,6 +34,7 @@ def read_settings(given: Any, schema: Schema) -> Settings:
         raise ValueError(f"proposal='local' is for tree_method='approx', not {method!r}.")
     if method == "exact" and given.max_bin != DEFAULT_MAX_BIN:
         raise ValueError("max_bin has no effect with tree_method='exact', which tries every cut.")
+    max_step = optional_number("max_delta_step")
     return Settings(
         learning_rate=number("learning_rate", above=True),
         max_depth=None if given.max_depth is None else check_integer("max_depth", given.max_depth),
@@ -44,7 +44,7 @@ def read_settings(given: Any, schema: Schema) -> Settings:
         gamma=number("gamma"),
         reg_lambda=optional_number("reg_lambda"),
         reg_alpha=number("reg_alpha"),
-        max_delta_step=number("max_delta_step"),
+        max_delta_step=objective.max_delta_step if max_step is None else max_step,
         subsample=number("subsample", 0, 1, above=True),
         colsample_bytree=number("colsample_bytree", 0, 1, above=True),
         colsample_bylevel=number("colsample_bylevel", 0, 1, above=True),
@@ -82,24 +82,12 @@ def _read_dropout(given: Any) -> Dropout | None:
     return None
 
 
-def read_objective(given: Any, n_classes: int | None) -> Objective:
-    """The objective for a regressor, or for a classifier of so many classes."""
-    name = given.objective
-    objective: Objective
-    if n_classes is None:
-        if name is not None:
-            check_choice("objective", name, [SquaredError.name, "reg:linear"])
-        objective = SquaredError()
-    else:
-        if name is not None:
-            check_choice("objective", name, [Logistic.name, Softmax.name, "multi:softmax"])
-        if name == Logistic.name and n_classes > 2:
-            raise ValueError(f"objective {name!r} is for two classes, but y has {n_classes}.")
-        is_binary = n_classes == 2 and name in (None, Logistic.name)
-        objective = Logistic() if is_binary else Softmax(n_classes)
-    if given.scale_pos_weight != 1 and n_classes not in (1, 2):
-        raise ValueError("scale_pos_weight is for two classes. Pass sample_weight to fit instead.")
-    return objective
+def read_metrics(given: Any, objective: Objective) -> list[Metric]:
+    wanted = _as_list(given.eval_metric) or [objective.metric]
+    metrics = [find_metric(metric, objective) for metric in wanted]
+    if len({metric.name for metric in metrics}) < len(metrics):
+        raise ValueError("eval_metric has two metrics of the same name.")
+    return metrics
 
 
 def read_schedule(given: Any, objective: Objective) -> Schedule:
@@ -111,11 +99,12 @@ def read_schedule(given: Any, objective: Objective) -> Schedule:
     patience = given.early_stopping_rounds
     if patience is not None:
         patience = check_integer("early_stopping_rounds", patience, 1)
-
-    wanted = _as_list(given.eval_metric) or [objective.metric]
-    metrics = [find_metric(metric, objective.link) for metric in wanted]
-    if len({metric.name for metric in metrics}) < len(metrics):
-        raise ValueError("eval_metric has two metrics of the same name.")
+    if callable(given.objective) and given.eval_metric is None and (patience or n_rounds is None):
+        warnings.warn(
+            f"The rounds will be chosen by {objective.metric!r}, which may not suit your "
+            "objective. Set eval_metric.",
+            stacklevel=4,
+        )
 
     callbacks = _as_list(given.callbacks)
     if not all(map(callable, callbacks)):
@@ -128,7 +117,7 @@ def read_schedule(given: Any, objective: Objective) -> Schedule:
     return Schedule(
         n_rounds=n_rounds,
         patience=patience,
-        metrics=metrics,
+        metrics=read_metrics(given, objective),
         scores_training=given.eval_metric is not None,
         callbacks=callbacks,
         shows_progress=verbose is None,

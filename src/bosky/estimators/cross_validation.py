@@ -102,13 +102,15 @@ def _split(
         if np.shape(groups := np.asarray(groups)) != (n_given,):
             raise ValueError(f"groups must have one label for each of the {n_given} rows of X.")
         groups = groups[rows]
+    queries = plan.objective.queries(targets)
+    units = queries if groups is None else groups
     if isinstance(folds, numbers.Number):
         has_strata = plan.classes is not None and targets.ndim == 1
-        kinds = (KFold, StratifiedKFold) if groups is None else (GroupKFold, StratifiedGroupKFold)
+        kinds = (KFold, StratifiedKFold) if units is None else (GroupKFold, StratifiedGroupKFold)
         n_folds, seed = check_integer("folds", folds, 2), plan.settings.seed % 2**32
         folds = kinds[has_strata](n_folds, shuffle=True, random_state=seed)
     if hasattr(folds, "get_n_splits") and not hasattr(folds, "test_fold"):
-        pairs = folds.split(np.empty((len(rows), 0)), targets, groups)
+        pairs = folds.split(np.empty((len(rows), 0)), targets, units)
     elif groups is not None:
         raise ValueError("groups has no effect on folds that are given row by row.")
     elif isinstance(folds, str) or not (hasattr(folds, "split") or np.iterable(folds)):
@@ -122,6 +124,8 @@ def _split(
         fold = Fold(np.sort(kept[kept >= 0]), np.sort(held_out[held_out >= 0]))
         if not (len(fold.kept) and len(fold.held_out)):
             raise ValueError(f"Fold {number} has no rows to learn from, or none to hold out.")
+        if queries is not None and np.isin(queries[fold.held_out], queries[fold.kept]).any():
+            raise ValueError(f"Fold {number} divides a query. A ranker must hold out whole ones.")
         yield fold
 
 

@@ -1,7 +1,7 @@
 """From the arguments of `fit` to samples. A row of weight zero is dropped before all else."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -25,6 +25,9 @@ from bosky.model.model import Model
 from bosky.model.outputs import classes_by_output
 
 MAX_TARGET = 1e290
+
+# From y, its name and the number of rows, to numeric targets.
+TargetReader = Callable[[Any, str, int], NDArray[np.float64]]
 
 
 class Training(NamedTuple):
@@ -61,6 +64,7 @@ def read_training(
     several_outputs: bool = False,
     class_weight: Any = None,
     earlier: Model | None = None,
+    read_targets: TargetReader | None = None,
     **table_options: Any,
 ) -> Training:
     """A class that `class_weight` weighs 0 loses its rows, but stays among the classes.
@@ -77,7 +81,10 @@ def read_training(
 
     outputs = split_outputs(y, "y", n_rows) if several_outputs else [y]
     classes: Any = None
-    if earlier is not None and earlier.classes is not None:
+    if read_targets:
+        targets = read_targets(y, "y", n_rows)
+        targets = targets if rows is None else targets[rows]
+    elif earlier is not None and earlier.classes is not None:
         classes = earlier.classes
         if len(outputs) != len(by_output := classes_by_output(classes)):
             raise ValueError(f"y must have {len(by_output)} column(s), as it had for init_model.")
@@ -92,7 +99,7 @@ def read_training(
         targets = _join([read_numbers(output, "y", n_rows) for output in outputs])
         targets = targets if rows is None else targets[rows]
         _check_summable(targets, "y")
-    if len(getattr(y, "shape", ())) == 2 and not several_outputs:
+    if len(getattr(y, "shape", ())) == 2 and targets.ndim == 1 and not several_outputs:
         warnings.warn(
             "A column-vector y was passed when a 1d array was expected.",
             DataConversionWarning,
@@ -111,6 +118,19 @@ def read_training(
     return Training(Sample(table, targets, weights), classes, n_rows, rows, by_class)
 
 
+def share_labels(given: Training) -> Training:
+    """In a table of indicators, give a column that has only one of the two labels the other too."""
+    if not isinstance(given.classes, list) or set(given.n_classes or ()) <= {2}:
+        return given
+    both = max(given.classes, key=len)
+    both = np.array([0, 1], both.dtype) if len(both) == 1 and both[0] in (0, 1) else both
+    classes, targets = list(given.classes), given.sample.targets.copy()
+    for column, own in enumerate(classes):
+        if len(own) == 1 and len(both) == 2 and own[0] in both.tolist():
+            classes[column], targets[:, column] = both, both.tolist().index(own[0])
+    return given._replace(classes=classes, sample=given.sample._replace(targets=targets))
+
+
 def read_categorical(categorical_features: Any) -> Any:
     """Also take scikit-learn's ways to write it: None, "from_dtype" and a mask of the columns."""
     if isinstance(categorical_features, str | None):
@@ -126,10 +146,11 @@ def read_validation(
     training: Sample,
     classes: Any,
     n_outputs: int,
+    read_targets: TargetReader | None = None,
 ) -> list[Sample]:
-    pairs = _read_pairs(eval_set)
-    weight_sets = _one_each(weight_sets, "sample_weight_eval_set", len(pairs))
-    margin_sets = _one_each(margin_sets, "base_margin_eval_set", len(pairs))
+    pairs = read_pairs(eval_set)
+    weight_sets = one_each(weight_sets, "sample_weight_eval_set", len(pairs))
+    margin_sets = one_each(margin_sets, "base_margin_eval_set", len(pairs))
     samples = []
     for i, ((X, y), weights, margins) in enumerate(zip(pairs, weight_sets, margin_sets)):
         if training.margins is not None and margins is None:
@@ -143,18 +164,26 @@ def read_validation(
             raise ValueError(f"eval_set[{i}] has no rows.")
         weights = read_weights(weights, f"sample_weight_eval_set[{i}]", n_rows)
         rows = _find_weighted_rows(weights)
-        outputs = split_outputs(y, name, n_rows) if training.targets.ndim == 2 else [y]
-        if len(outputs) != (n_columns := training.targets[0].size):
-            raise ValueError(f"{name} must have {n_columns} columns, as y has.")
-        if classes is None:
-            targets = _join([read_numbers(output, name, n_rows) for output in outputs])
+        if read_targets:
+            targets = read_targets(y, name, n_rows)
         else:
-            labelled = zip(outputs, classes_by_output(classes))
-            targets = _join([encode_labels(*pair, name, n_rows, rows) for pair in labelled])
+            targets = _read_columns_like(training.targets, y, name, n_rows, classes, rows)
         margins = read_margins(margins, f"base_margin_eval_set[{i}]", n_rows, n_outputs)
         sample = Sample(table, targets, weights, margins)
         samples.append(sample if rows is None else sample.take(rows))
     return samples
+
+
+def _read_columns_like(
+    known: NDArray[Any], y: Any, name: str, n_rows: int, classes: Any, rows: Any
+) -> NDArray[Any]:
+    outputs = split_outputs(y, name, n_rows) if known.ndim == 2 else [y]
+    if len(outputs) != known[0].size:
+        raise ValueError(f"{name} must have {known[0].size} columns, as y has.")
+    if classes is None:
+        return _join([read_numbers(output, name, n_rows) for output in outputs])
+    labelled = zip(outputs, classes_by_output(classes))
+    return _join([encode_labels(*pair, name, n_rows, rows) for pair in labelled])
 
 
 def _join(columns: Sequence[NDArray[Any]]) -> NDArray[Any]:
@@ -170,7 +199,7 @@ def _find_weighted_rows(weights: NDArray[np.float64] | None) -> NDArray[np.int64
     return None if weights is None or weights.all() else np.flatnonzero(weights)
 
 
-def _read_pairs(eval_set: Any) -> list[Any]:
+def read_pairs(eval_set: Any) -> list[Any]:
     def is_pair(item: Any) -> bool:
         return isinstance(item, list | tuple) and len(item) == 2
 
@@ -183,7 +212,7 @@ def _read_pairs(eval_set: Any) -> list[Any]:
     raise TypeError("eval_set must be a pair (X, y), or a list of such pairs.")
 
 
-def _one_each(values: Any, name: str, n_sets: int) -> list[Any]:
+def one_each(values: Any, name: str, n_sets: int) -> list[Any]:
     if values is None:
         return [None] * n_sets
     if not isinstance(values, list | tuple) or len(values) != n_sets:

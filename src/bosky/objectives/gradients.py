@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.runtime.compiler import Task, kernel
+from bosky.runtime.compiler import Task, kernel, task
 from bosky.runtime.records import Record
 from bosky.runtime.team import Team
 from bosky.runtime.vectors import LANES, lane_of, load, maximum, repeat
@@ -26,6 +26,7 @@ class Gradients(NamedTuple):
     task_rows: int
     margin_unit: float  # A gradient is in these units, times `weight_unit`.
     weight_unit: float  # A hessian is in these.
+    hessian_unit: float  # The objective's factor in `weight_unit`, which it must divide by.
     output: NDArray[np.int64]  # One number: the output that the derivatives are for.
     margins: NDArray[np.float64]  # (outputs, rows); validation rows follow the training rows.
     weights: NDArray[np.float32]  # Empty if all are 1.
@@ -41,6 +42,7 @@ def new_gradients(
     margins: NDArray[np.float64],
     weights: NDArray[np.float64] | None,
     margin_unit: float,
+    hessian_unit: float = 1.0,
 ) -> Gradients:
     n_chunks = -(-n_rows // CHUNK_ROWS)
     weight_unit = 1.0 if weights is None else _choose_weight_unit(weights)
@@ -49,7 +51,8 @@ def new_gradients(
         n_rows=n_rows,
         task_rows=CHUNK_ROWS * min(MAX_TASK_CHUNKS, -(-n_chunks // team.size)),
         margin_unit=margin_unit,
-        weight_unit=weight_unit,
+        weight_unit=weight_unit * hessian_unit,
+        hessian_unit=hessian_unit,
         output=np.zeros(1, np.int64),
         margins=margins,
         weights=np.array([] if weights is None or is_even else weights / weight_unit, np.float32),
@@ -68,10 +71,21 @@ def _choose_weight_unit(weights: NDArray[np.float64]) -> float:
     return float(np.ldexp(fraction, exponent))
 
 
-def bind_rows(team: Team, task: Task, gradients: Gradients, labels: Record) -> Callable[[], None]:
+def bind_rows(team: Team, work: Task, gradients: Gradients, *records: Record) -> Callable[[], None]:
     """A function that runs the task on all the training rows."""
-    job, n_tasks = team.bind(task, gradients, labels), -(-gradients.n_rows // gradients.task_rows)
+    job, n_tasks = team.bind(work, gradients, *records), -(-gradients.n_rows // gradients.task_rows)
     return lambda: job.run(n_tasks)
+
+
+def bind_totals(team: Team, gradients: Gradients) -> Callable[[], None]:
+    """The last step, for an objective that does not work through the rows in their order."""
+    return bind_rows(team, _total, gradients)
+
+
+@task
+def _total(index: int, _: int, gradients: Gradients) -> None:
+    start, stop = rows_of_task(gradients, index)
+    weigh_and_total(gradients, start, stop)
 
 
 @kernel

@@ -5,10 +5,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bosky.objectives.selection import (
+    Groups,
+    Wanted,
+    count_part,
+    gather_part,
+    new_groups,
+    select_in_group,
+    turn_counts_into_starts,
+)
 from bosky.runtime.compiler import kernel, task
-from bosky.runtime.random import uniform
 from bosky.runtime.team import Call
-from bosky.runtime.vectors import maximum, minimum, select
 
 Floats = NDArray[np.float64]
 
@@ -31,31 +38,17 @@ class Leaves(NamedTuple):
 
     def quantiles(self, values: Floats, share: float) -> Floats:
         """Each leaf's lowest value that has `share` of the weight at or below it."""
-        groups = Groups(
-            share=share,
-            values=values,
-            ends=np.zeros(self.n_nodes + 2, np.int64),
-            pairs=np.empty((len(values), 2)),
-            quantiles=np.zeros(self.n_nodes),
-        )
-        Call(_find_quantiles, self, groups, is_long=True)()
+        groups = new_groups(self.n_nodes, 1, self.of_row, values, self.weights)
+        Call(_find_quantiles, groups, Wanted(share), is_long=True)()
         return groups.quantiles
 
 
-# In these records, leaf i has the slot i + 1, so that the rows in no leaf need no branch.
+# Leaf i has the slot i + 1, so that the rows in no leaf need no branch.
 class Sums(NamedTuple):
     amounts: Floats
     divisors: Floats
     totals: Floats  # (slots, 2)
     ratios: Floats
-
-
-class Groups(NamedTuple):
-    share: float
-    values: Floats
-    ends: NDArray[np.int64]  # Of each slot's pairs.
-    pairs: Floats  # (rows, 2): value and weight, grouped by slot.
-    quantiles: Floats
 
 
 def make_leaves(n_nodes: int, of_row: NDArray[np.int32], weights: Floats | None) -> Leaves:
@@ -85,51 +78,9 @@ def _divide_sums(_: int, __: int, leaves: Leaves, sums: Sums) -> None:
 
 
 @task
-def _find_quantiles(_: int, __: int, leaves: Leaves, groups: Groups) -> None:
-    ends, pairs = groups.ends, groups.pairs
-    for row in range(len(leaves.of_row)):
-        ends[leaves.of_row[row] + 2] += 1
-    for slot in range(1, len(ends)):
-        ends[slot] += ends[slot - 1]
-    for row in range(len(leaves.of_row)):  # Each slot's start moves up to its end.
-        slot = leaves.of_row[row] + 1
-        position = ends[slot]
-        pairs[position, 0], pairs[position, 1] = groups.values[row], _or_one(leaves.weights, row)
-        ends[slot] = position + 1
-    for node in range(leaves.n_nodes):
-        if ends[node] < ends[node + 1]:
-            groups.quantiles[node] = _select(pairs, ends[node], ends[node + 1], groups.share)
-
-
-@kernel
-def _select(pairs: Floats, start: int, stop: int, share: float) -> float:
-    """Weigh the pairs against a pivot, keep the side that has the quantile, and repeat."""
-    total = 0.0
-    for i in range(start, stop):
-        total += pairs[i, 1]
-    wanted, dropped = share * total, 0.0
-    while True:
-        pivot, below, up_to = _choose_pivot(pairs, start, stop), dropped, dropped
-        for i in range(start, stop):
-            below += (pairs[i, 0] < pivot) * pairs[i, 1]
-            up_to += (pairs[i, 0] <= pivot) * pairs[i, 1]
-        if below < wanted <= up_to:
-            return pivot
-        sign, end = select(below < wanted, 1.0, -1.0), start
-        for i in range(start, stop):
-            value, weight = pairs[i, 0], pairs[i, 1]
-            pairs[end, 0], pairs[end, 1] = value, weight
-            end += sign * value > sign * pivot
-        if end == start:  # Rounding has put the wanted weight beyond the last value.
-            return pivot
-        stop, dropped = end, up_to if sign > 0 else dropped
-
-
-@kernel
-def _choose_pivot(pairs: Floats, start: int, stop: int) -> float:
-    """The median of three values. They are drawn at random, so that no order of rows is slow."""
-    count = stop - start
-    a = pairs[start + int(uniform(count, 0) * count), 0]
-    b = pairs[start + int(uniform(count, 1) * count), 0]
-    c = pairs[start + int(uniform(count, 2) * count), 0]
-    return float(maximum(minimum(a, b), minimum(maximum(a, b), c)))
+def _find_quantiles(_: int, __: int, groups: Groups, wanted: Wanted) -> None:
+    count_part(groups, 0)
+    turn_counts_into_starts(groups)
+    gather_part(groups, 0)
+    for node in range(len(groups.quantiles)):
+        select_in_group(groups, node, wanted.share)

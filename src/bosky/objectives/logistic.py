@@ -1,27 +1,23 @@
 """The log loss of two classes, whose margin is the log odds of the second."""
 
-import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bosky.objectives.exponential import decay
-from bosky.objectives.gradients import Gradients, bind_rows, rows_of_task, weigh_and_total
 from bosky.objectives.line_search import Floats
-from bosky.objectives.loss import Slopes
-from bosky.objectives.objective import Objective, class_shares
+from bosky.objectives.loss import Loss, Slopes
+from bosky.objectives.metrics import Metric
+from bosky.objectives.pointwise import Pointwise, column_means, derivatives
 from bosky.objectives.precise import exp, log1p
+from bosky.objectives.scores.classes import binary_metrics
+from bosky.objectives.scores.errors import error_metrics
 from bosky.runtime.compiler import kernel, task
-from bosky.runtime.team import Call, Team
+from bosky.runtime.team import Call
 from bosky.runtime.vectors import maximum, select
 
 ONE = np.float32(1)
-
-
-class Labels(NamedTuple):
-    codes: NDArray[np.int32]
 
 
 class Rows(NamedTuple):
@@ -30,14 +26,24 @@ class Rows(NamedTuple):
     results: Floats  # (results, rows)
 
 
-class Logistic(Objective):
-    name, link, metric = "binary:logistic", "logistic", "logloss"
-    score_factor = 2.0  # The deviance.
+@derivatives
+def _differentiate(margin: float, target: float, _: float) -> tuple[float, float]:
+    return _derivatives(np.float32(margin), np.float32(target), decay(-abs(np.float32(margin))))
 
-    def best_constant(
-        self, targets: NDArray[Any], weights: NDArray[np.float64] | None
-    ) -> NDArray[np.float64]:
-        return np.diff(np.log(class_shares(targets, weights, 2)))
+
+class Logistic(Pointwise, Loss):
+    """With several outputs, each has a label of its own."""
+
+    name, link, metric = "binary:logistic", "logistic", "logloss"
+    differentiate, score_factor = _differentiate, 2.0  # The deviance.
+
+    def best_constant(self, targets: NDArray[Any], weights: Floats | None) -> Floats:
+        shares = [column_means(own, weights) for own in (targets, 1 - targets)]
+        second, first = np.log(np.maximum(shares, 1e-15))
+        return np.asarray(second - first)
+
+    def metrics(self) -> list[Metric]:
+        return [*binary_metrics(), *error_metrics("logistic")[:2]]
 
     def row_losses(self, targets: NDArray[Any], margins: Floats) -> Floats:
         rows = Rows(targets, margins[0], np.empty((1, len(targets))))
@@ -51,24 +57,23 @@ class Logistic(Objective):
         Call(_find_slopes, rows)()
         return [Slopes(*rows.results)]
 
+
+class RawLogistic(Logistic):
+    """A `base_score` is a margin."""
+
+    name = "binary:logitraw"
+
     def margin_of(self, base_score: float) -> float:
-        if not 0 < base_score < 1:
-            raise ValueError(f"base_score must be above 0 and below 1 here, not {base_score}.")
-        return math.log(base_score / (1 - base_score))
-
-    def bind(self, team: Team, gradients: Gradients, targets: NDArray[Any]) -> Callable[[], None]:
-        return bind_rows(team, _differentiate, gradients, Labels(targets))
+        return base_score
 
 
-@task
-def _differentiate(index: int, _: int, gradients: Gradients, labels: Labels) -> None:
-    start, stop = rows_of_task(gradients, index)
-    margins = gradients.margins[0]
-    for row in range(start, stop):
-        margin, label = np.float32(margins[row]), np.float32(labels.codes[row])
-        gradient, hessian = _derivatives(margin, label, decay(-abs(margin)))
-        gradients.gradient[row], gradients.hessian[row] = gradient, hessian
-    weigh_and_total(gradients, start, stop)
+class Shares(Logistic):
+    """For a regressor, whose targets may lie anywhere from 0 to 1."""
+
+    name, metric = "reg:logistic", "rmse"
+
+    def check_targets(self, targets: Floats, name: str) -> None:
+        self.require((targets >= 0) & (targets <= 1), targets, name, "lie from 0 to 1")
 
 
 @task

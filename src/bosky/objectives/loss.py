@@ -16,23 +16,29 @@ class Slopes(NamedTuple):
     curvature: Floats = np.empty(0)  # The second derivative, if the line search uses it.
 
 
-class Loss(ABC):
-    """Targets are float64 numbers, or the int32 positions of labels among the classes.
+class Goal(ABC):
+    """What any booster minimises.
 
-    Margins have the shape (outputs, rows), and are C-contiguous.
+    Targets are float64 numbers, or the int32 positions of labels among the classes. Margins have
+    the shape (outputs, rows).
     """
 
-    name: ClassVar[str]
-    link: ClassVar[str]
+    name: str
+    link: str
     n_outputs = 1
-    # False if the tree's own values, the means of the negative gradient, are the best steps.
-    needs_line_search: ClassVar[bool] = True
-    # Scores are this many times the loss, as scikit-learn reports them.
-    score_factor: ClassVar[float] = 1.0
 
     @abstractmethod
     def best_constant(self, targets: NDArray[Any], weights: Floats | None) -> Floats:
         """The margin of each output that minimises the loss."""
+
+
+class Loss(Goal):
+    """Margins are C-contiguous."""
+
+    # False if the tree's own values, the means of the negative gradient, are the best steps.
+    needs_line_search: ClassVar[bool] = True
+    # Scores are this many times the loss, as scikit-learn reports them.
+    score_factor: ClassVar[float] = 1.0
 
     @abstractmethod
     def row_losses(self, targets: NDArray[Any], margins: Floats) -> Floats: ...

@@ -1,4 +1,4 @@
-"""exp and log1p to float64's precision. Unlike the C library's, they vectorise."""
+"""exp and log to float64's precision. Unlike the C library's, they vectorise."""
 
 import math
 from typing import NamedTuple
@@ -45,13 +45,25 @@ def exp(power: float) -> float:
 
 
 @kernel
+def log(x: float) -> float:
+    """For x > 0."""
+    return _log_plus(x, 0.0)
+
+
+@kernel
 def log1p(x: float) -> float:
-    """For x >= 0. With 1 + x = m 2 ** k and m near 1, ln m is 2 atanh((m - 1) / (m + 1))."""
+    """For x > -1."""
     whole = 1 + x
-    k = np.int32((reinterpret(whole * _ROOT_2, np.int64) >> 52) - 1023)
-    m = whole * _two_to(np.int32(-k))
-    ratio, lost_in_adding = (m - 1) / (m + 1), x - (whole - 1)
-    rest = ratio * _sum_series(_ATANH_SERIES, ratio * ratio) + lost_in_adding / whole
+    return _log_plus(whole, (x - (whole - 1)) / whole)  # With what was lost in adding.
+
+
+@kernel
+def _log_plus(x: float, small: float) -> float:
+    """ln x + small. With x = m 2 ** k and m near 1, ln m is 2 atanh((m - 1) / (m + 1))."""
+    k = np.int32((reinterpret(x * _ROOT_2, np.int64) >> 52) - 1023)
+    m = x * _two_to(np.int32(-k))
+    ratio = (m - 1) / (m + 1)
+    rest = ratio * _sum_series(_ATANH_SERIES, ratio * ratio) + small
     return float(k * _LN2_HIGH + (k * _LN2_LOW + rest))
 
 

@@ -10,7 +10,6 @@ class Quantile(Loss):
     """An error y - margin costs `alpha` a unit if it is positive, and else 1 - `alpha`."""
 
     name, link = "reg:quantileerror", "identity"
-    has_constant_hessian = True
     _scale = 1.0
 
     def __init__(self, alpha: float) -> None:

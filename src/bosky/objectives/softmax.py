@@ -15,9 +15,11 @@ from bosky.objectives.gradients import (
     weigh_and_total,
 )
 from bosky.objectives.line_search import Floats, Leaves
-from bosky.objectives.loss import Slopes
+from bosky.objectives.loss import Loss, Slopes
+from bosky.objectives.metrics import Metric
 from bosky.objectives.objective import Objective, class_shares
 from bosky.objectives.precise import exponentiate
+from bosky.objectives.scores.classes import multiclass_metrics
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.team import Team
 from bosky.runtime.vectors import maximum
@@ -33,7 +35,7 @@ class Labels(NamedTuple):
     largest: NDArray[np.float64]  # Scratch: (workers, CHUNK_ROWS).
 
 
-class Softmax(Objective):
+class Softmax(Objective, Loss):
     name, link, metric = "multi:softprob", "softmax", "mlogloss"
 
     def __init__(self, n_classes: int) -> None:
@@ -62,6 +64,9 @@ class Softmax(Objective):
     ) -> Floats:
         """Friedman's shortened Newton step: K margins have only K - 1 degrees of freedom."""
         return super().search_leaves(leaves, targets, margins, slopes) * (1 - 1 / self.n_outputs)
+
+    def metrics(self) -> list[Metric]:
+        return multiclass_metrics()
 
     def bind(self, team: Team, gradients: Gradients, targets: NDArray[Any]) -> Callable[[], None]:
         labels = Labels(
