@@ -203,7 +203,7 @@ def test_damage_in_transit_and_other_kinds_of_file(path, sound):
     assert_refused(path, sound.replace(b"\n", b"\r\n"), "line endings")
     assert_refused(path, sound.replace(b"\r\n", b"\n"), "line endings")
     assert_refused(path, sound.replace(b"x0", b"y0"), "checksum")
-    for other in (b"a,b\n1,2\n", b'{"learner": {}}', pickle.dumps(make_model())):
+    for other in (b"a,b\n1,2\n", b"[1, 2]", pickle.dumps(make_model())):
         assert_refused(path, other, "not a bosky model")
 
 

@@ -1,20 +1,41 @@
 """Opening a saved model."""
 
 import os
+from dataclasses import replace
+from io import BufferedReader
 from pathlib import Path
+from typing import Any
 
+from bosky.data.table import learn_table
+from bosky.model.formats.xgboost_reader import is_xgboost, read_xgboost
 from bosky.model.model import Model
 from bosky.model.sections import decode_parts
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Open a file written by `Model.save`.
+def load(path: str | os.PathLike[str], *, missing: float | None = None) -> Model:
+    """Open a model saved by bosky, by XGBoost (JSON or UBJSON) or by LightGBM, whatever its name.
+
+    `missing` is a number that marks missing cells, for a model that has none: XGBoost's files do
+    not record the one that was used in training.
 
     No code in the file is run. A file that is damaged, is of another kind or needs a newer
     version of bosky raises a `ValueError` that names it.
     """
+    marker = None if missing is None else learn_table([[0]], missing=missing).schema.missing
     with Path(path).open("rb") as stream:
         try:
-            return Model(**decode_parts(stream))
+            parts = _read_parts(stream)
+            if marker is not None:
+                if (own := parts["schema"].missing) == own != marker:
+                    raise ValueError(f"it has a marker of its own, missing={own}")
+                parts["schema"] = replace(parts["schema"], missing=marker)
+            return Model(**parts)
         except (TypeError, ValueError) as error:  # A wrong type in a file is a bad file.
             raise ValueError(f"cannot load {os.fspath(path)}: {error}") from error
+
+
+def _read_parts(stream: BufferedReader) -> dict[str, Any]:
+    head = stream.peek()
+    if is_xgboost(head):
+        return read_xgboost(stream.read())
+    return decode_parts(stream)

@@ -1,9 +1,11 @@
 """A fitted model of any learner, and the files that it can become."""
 
 import os
+from pathlib import Path
 
 from bosky.model.atomic import write_atomically
 from bosky.model.explaining import Explaining
+from bosky.model.formats.xgboost_writer import write_xgboost
 from bosky.model.outputs import classes_by_output
 from bosky.model.sections import encode_parts
 from bosky.model.single import PredictingOne
@@ -18,6 +20,21 @@ class Model(Explaining, PredictingOne):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model for `bosky.load`. If that fails, an earlier file at `path` is kept."""
         write_atomically(path, encode_parts(self.__getstate__()))
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Write the model for another library: XGBoost (.json or .ubj), or ONNX (.onnx).
+
+        A model that the format cannot hold raises a `ValueError` that says why. After any failure,
+        an earlier file at `path` is kept.
+        """
+        suffix = Path(path).suffix.lower()
+        try:
+            if suffix not in (".json", ".ubj"):
+                raise ValueError("its name must end in .json or .ubj, for XGBoost, or in .onnx")
+            chunks = write_xgboost(self, binary=suffix == ".ubj")
+        except ValueError as error:
+            raise ValueError(f"cannot export to {os.fspath(path)}: {error}") from error
+        write_atomically(path, chunks)
 
     def __repr__(self) -> str:
         counts = f"trees={self.n_trees}, columns={len(self.schema)}"

@@ -1,0 +1,218 @@
+"""Writes models that XGBoost loads, as JSON or UBJSON."""
+
+import warnings
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.data.schema import Schema, list_some
+from bosky.model.forest import LEAF, Forest
+from bosky.model.formats.documents import Document, encode_json
+from bosky.model.formats.float32 import to_conditions
+from bosky.model.formats.nodes import Floats, Indices, find_children, require, starts_of
+from bosky.model.formats.sets import tabulate_splits
+from bosky.model.formats.ubjson import encode_ubjson
+from bosky.model.formats.xgboost_columns import choose_types, write_recoder
+from bosky.model.formats.xgboost_objectives import (
+    SORTS_QUANTILES,
+    to_base_margin,
+    to_base_scores,
+    write_floats,
+    write_objective,
+)
+from bosky.model.parts import Parts
+
+_WHOLE_FLOAT32 = 2**24  # Beyond this, float32 skips whole numbers.
+_LARGEST = float(np.finfo(np.float32).max)
+_NO_PARENT = 2**31 - 1
+
+
+def write_xgboost(model: Parts, *, binary: bool) -> Iterator[bytes]:
+    """The bytes, in pieces, of UBJSON or else JSON.
+
+    `details["xgboost"]` is what the reader kept of a file. Any of its entries may be left out.
+    A model without it is written in the plainest way, which every release reads.
+    """
+    kept = model.details.get("xgboost", {})
+    objective = write_objective(model, kept.get("objective"))
+    _check_columns(model, is_native="xgboost" not in model.details)
+    level_types = kept["level_types"] if "level_types" in kept else choose_types(model.schema)
+    recoder, codes = write_recoder(model.schema, level_types)
+    forest, base_margin, per_round = _arrange_trees(model, kept)
+    forest, scores = _place_base_margin(forest, base_margin, model.link, bool(kept))
+    n_outputs = len(base_margin)
+    has_classes = model.link == "softmax" or (model.link == "identity" and _has_one_target(model))
+    n_classes = kept.get("num_class", n_outputs if has_classes and n_outputs > 1 else 0)
+    trees = {
+        "cats": recoder,
+        "gbtree_model_param": {
+            "num_parallel_tree": str(max(per_round * forest.width // n_outputs, 1)),
+            "num_trees": str(forest.n_trees),
+        },
+        "iteration_indptr": list(range(0, forest.n_trees + 1, per_round)),
+        "tree_info": forest.output.tolist(),
+        "trees": _write_trees(forest, model.schema, codes),
+    }
+    booster: Document = {"model": trees, "name": "gbtree"}
+    if kept.get("booster") == "dart":
+        booster = {"gbtree": booster, "name": "dart", "weight_drop": forest.weight.tolist()}
+    types = ["c" if column.is_category else "float" for column in model.schema.columns]
+    learner = {
+        "attributes": kept.get("attributes", {}),
+        "feature_names": list(model.schema.names) if model.schema.named else [],
+        "feature_types": kept.get("feature_types", types if model.schema.named or codes else []),
+        "gradient_booster": booster,
+        "learner_model_param": {
+            "base_score": write_floats(scores),
+            "boost_from_average": "0",
+            "num_class": str(n_classes),
+            "num_feature": str(len(model.schema)),
+            "num_target": str(1 if n_classes > 1 else n_outputs),
+        },
+        "objective": objective,
+    }
+    document = {"learner": learner, "version": kept.get("version", [*SORTS_QUANTILES, 0])}
+    return encode_ubjson(document) if binary else encode_json(document)
+
+
+def _has_one_target(model: Parts) -> bool:
+    return isinstance(model.classes, np.ndarray)
+
+
+def _check_columns(model: Parts, is_native: bool) -> None:
+    forest, schema = model.forest, model.schema
+    require(
+        forest.feature.max(initial=0) < len(schema),
+        "XGBoost cannot work out derived columns; fit with a whole number of n_estimators, which "
+        "makes none, or export to .onnx",
+    )
+    shifted = [i for i in schema.converted if schema.columns[i].origin and i in forest.feature]
+    require(
+        not shifted,
+        f"the values of {list_some([schema.names[i] for i in shifted])} are too large for "
+        "XGBoost's float32 to tell apart; subtract a typical value before fitting",
+    )
+    if not is_native:
+        return
+    sizes = np.abs(forest.threshold)
+    is_coarse = (sizes > _WHOLE_FLOAT32) & (sizes < np.inf) & (forest.feature != LEAF)
+    if coarse := [schema.names[i] for i in np.unique(forest.feature[is_coarse])]:
+        warnings.warn(
+            f"XGBoost rounds to float32, which skips whole numbers as large as those of "
+            f"{list_some(coarse)}. Rows close to a threshold may take the other branch.",
+            stacklevel=4,
+        )
+    if schema.missing == schema.missing:
+        warnings.warn(
+            f"XGBoost's files hold no marker of missing values: give it missing={schema.missing}.",
+            stacklevel=4,
+        )
+
+
+def _arrange_trees(model: Parts, kept: Document) -> tuple[Forest, Floats, int]:
+    """The trees and base margins of the outputs that XGBoost will have, and a round's trees."""
+    forest, base_margin, per_round = model.forest, model.base_margin, model.trees_per_round
+    if kept.get("booster") != "dart":
+        weights = np.repeat(forest.weight, np.diff(forest.first_node))
+        with np.errstate(over="ignore"):
+            values = forest.value * weights[:, None]
+        forest = forest._replace(value=values, weight=np.ones(forest.n_trees))
+    if model.link == "identity" and _has_one_target(model) and forest.width == model.n_outputs == 2:
+        # XGBoost's binary classifiers give the probability of the second class alone.
+        return forest._replace(value=forest.value[:, 1:]), base_margin[1:], per_round
+    if forest.width == 1 or (kept and forest.width == model.n_outputs):
+        return forest, base_margin, per_round
+    # Vector leaves are recent, and their layout has changed, so each output gets its own tree.
+    trees = (
+        tree._replace(value=tree.value[:, part : part + 1], output=tree.output + part)
+        for tree in map(forest.tree, range(forest.n_trees))
+        for part in range(forest.width)
+    )
+    return Forest.concatenate(trees), base_margin, per_round * forest.width
+
+
+def _place_base_margin(
+    forest: Forest, margins: Floats, link: str, may_differ: bool
+) -> tuple[Forest, NDArray[np.float32]]:
+    """The base scores, and the forest with what they cannot hold added to its first trees.
+
+    They are float32, and before 3.1 all outputs share one.
+    """
+    fault = "its values are too large for XGBoost's float32; export to .onnx instead"
+    require(max(np.abs(forest.value).max(initial=0), np.abs(margins).max()) <= _LARGEST, fault)
+    outputs, trees = np.unique(forest.output, return_index=True)
+    scores = to_base_scores(margins, link)
+    if (scores == scores[0]).all() or not (may_differ or len(outputs) < len(margins)):
+        scores = scores[:1]
+    rests = margins - to_base_margin(scores, link)
+    rests[np.abs(rests) <= 1e-6 * (np.abs(margins) + (link in ("logistic", "exp")))] = 0
+    values = forest.value.copy()
+    for output, tree in zip(outputs, trees):
+        rest = rests[output : output + forest.width] / (forest.weight[tree] or np.inf)
+        values[forest.first_node[tree] : forest.first_node[tree + 1]] += rest
+    return forest._replace(value=values), scores
+
+
+def _write_trees(forest: Forest, schema: Schema, codes: dict[int, Indices]) -> list[Document]:
+    is_leaf, is_vector = forest.feature == LEAF, forest.width > 1
+    splits, lefts = find_children(forest)
+    roots = np.repeat(forest.first_node[:-1], np.diff(forest.first_node))
+    parents = np.full(len(is_leaf), -1 if is_vector else _NO_PARENT, np.int32)
+    parents[lefts] = parents[lefts + 1] = splits - roots[splits]
+    values = forest.value.astype(np.float32)
+    conditions = values[:, 0].copy()
+    conditions[splits] = to_conditions(forest.threshold[splits])
+    leaves_before = starts_of(is_leaf)
+    right_of_leaf = leaves_before[:-1] - leaves_before[roots] if is_vector else -1
+    sets = _list_right_codes(forest, schema, codes)
+    split_type = np.zeros(len(is_leaf), np.uint8)
+    split_type[list(sets)] = 1
+    arrays: dict[str, NDArray[Any]] = {
+        "base_weights": values,
+        "default_left": (forest.missing_left & ~is_leaf).view(np.uint8),
+        "left_children": np.where(is_leaf, -1, forest.left),
+        "loss_changes": forest.gain.clip(-_LARGEST, _LARGEST).astype(np.float32),
+        "parents": parents,
+        "right_children": np.where(is_leaf, right_of_leaf, forest.left + 1).astype(np.int32),
+        "split_conditions": conditions,
+        "split_indices": np.maximum(forest.feature, 0),
+        "split_type": split_type,
+        "sum_hessian": forest.cover.clip(-_LARGEST, _LARGEST).astype(np.float32),
+    }
+    trees = []
+    for index, (start, end) in enumerate(pairwise(forest.first_node.tolist())):
+        tree: Document = {key: array[start:end].reshape(-1) for key, array in arrays.items()}
+        if is_vector:
+            tree["leaf_weights"] = values[start:end][is_leaf[start:end]].reshape(-1)
+        nodes = np.flatnonzero(tree["split_type"])
+        listed = [sets[node] for node in (start + nodes).tolist()]
+        sizes = np.array(list(map(len, listed)), np.int64)
+        tree["categories"] = np.concatenate([np.empty(0, np.int32), *listed])
+        tree["categories_nodes"] = nodes.astype(np.int32)
+        tree["categories_segments"] = sizes.cumsum() - sizes
+        tree["categories_sizes"] = sizes
+        tree["id"] = index
+        tree["tree_param"] = {
+            "num_deleted": "0",
+            "num_feature": str(len(schema)),
+            "num_nodes": str(end - start),
+            "size_leaf_vector": str(forest.width),
+        }
+        trees.append(tree)
+    return trees
+
+
+def _list_right_codes(
+    forest: Forest, schema: Schema, codes: dict[int, Indices]
+) -> dict[int, NDArray[np.int32]]:
+    """For each split of a category, XGBoost's codes of the levels that go right."""
+    sets: dict[int, NDArray[np.int32]] = {}
+    for column, nodes, goes_left in tabulate_splits(forest, schema):
+        # XGBoost refuses an empty set, so that holds a code of no level.
+        own = np.append(codes[column], codes[column].max(initial=-1) + 1).astype(np.int32)
+        goes_right = np.column_stack([~goes_left, goes_left.all(axis=1)])
+        sets.update(zip(nodes.tolist(), map(own.compress, goes_right)))
+    return sets
