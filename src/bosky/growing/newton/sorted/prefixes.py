@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from bosky.binning.ranks import rank_of, row_of
 from bosky.binning.sketch import choose_quantiles
+from bosky.growing.newton.merit import Terms
 from bosky.growing.newton.sums import hessian_of
 from bosky.runtime.compiler import kernel
 from bosky.runtime.vectors import LANES
@@ -15,14 +16,14 @@ from bosky.runtime.vectors import LANES
 class Prefixes(NamedTuple):
     # Per worker.
     sums: NDArray[np.int64]
-    keys: NDArray[np.int64]
+    keys: NDArray[np.int32]
     hessians: NDArray[np.float64]
     chosen: NDArray[np.int64]  # One place for each candidate that may be proposed.
 
 
 def new_prefixes(most_entries: int, n_candidates: int, n_threads: int) -> Prefixes:
     shape = n_threads, most_entries + 1 + LANES
-    sums, keys = np.zeros((2, *shape), np.int64)
+    sums, keys = np.zeros(shape, np.int64), np.empty(shape, np.int32)
     return Prefixes(sums, keys, np.empty(shape), np.empty((n_threads, n_candidates), np.int64))
 
 
@@ -32,22 +33,29 @@ def sum_by_key(
     worker: int,
     entries: NDArray[np.int64],
     pairs: NDArray[np.int64],
-    total: int,
+    terms: Terms,
     default_key: int,
     missing_key: int,
 ) -> tuple[int, int]:
-    """Read the column at the front of `entries`. Count its entries, and its present keys."""
-    sums, keys, limit = prefixes.sums[worker], prefixes.keys[worker], missing_key << 32
-    n_read = running = 0
-    last, key = -1, -1
-    while n_read < len(entries) and entries[n_read] < limit:
-        entry = entries[n_read]
+    """Read the column at the front of `entries`. Count its entries, and its present keys.
+
+    There are no keys if the entries are too light for a child, since one side has only those.
+    """
+    sums, keys = prefixes.sums[worker], prefixes.keys[worker]
+    n_read, running, last, key = len(entries), 0, -1, -1
+    for i in range(len(entries)):
+        entry = entries[i]
+        if rank_of(entry) >= missing_key:
+            n_read = i
+            break
         last += rank_of(entry) != key
-        key, running, n_read = rank_of(entry), running + pairs[row_of(entry)], n_read + 1
+        key, running = rank_of(entry), running + pairs[row_of(entry)]
         sums[last], keys[last] = running, key
-    default = total - running
+    default = terms.total - running
     while n_read < len(entries) and rank_of(entries[n_read]) == missing_key:
         default, n_read = default - pairs[row_of(entries[n_read])], n_read + 1
+    if hessian_of(terms.total - default) < terms.least_hessian:
+        return n_read, 0
     if not default or default_key == missing_key:
         return n_read, last + 1
 

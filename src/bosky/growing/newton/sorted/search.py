@@ -54,7 +54,7 @@ def search_tile(
         stop = first + 2
         divide_span(spans, worker, tile, tree.parents[position], first)
     else:
-        start_span(spans, tile, search.columns.in_tree)
+        start_span(spans, tile, search.columns.in_tree, rows.pairs, tree.state[0].least_hessian)
     for own in range(first, stop):
         node, span = tree.nodes[own], spans.bounds[tile, own]
         if node.seat != NONE:
@@ -86,9 +86,11 @@ def _search_span(
         column, default_key = spans.columns[position], first_key | spans.default_rank[position]
         own = entries[start:]
         n_read, n_keys = sum_by_key(
-            prefixes, worker, own, pairs, terms.total, default_key, first_key | mask
+            prefixes, worker, own, pairs, terms, default_key, first_key | mask
         )
         start += n_read
+        if n_keys == 0:
+            continue
         is_proposing = search.proposal == BY_NODE or (search.proposal == BY_TREE and not node.depth)
         n_chosen = NONE
         if is_proposing and not features.n_codes[column]:
@@ -100,7 +102,7 @@ def _search_span(
                 spans.default_rank[position] = default_key & mask
 
         feature, n_sums = features.first_feature[column], n_keys if n_chosen == NONE else n_chosen
-        if n_sums == 0 or not is_allowed(search.columns, node.seat, feature):
+        if not is_allowed(search.columns, node.seat, feature):
             continue
         place = _scan(search, sums, n_sums, rules, terms, column, feature, candidate)
         if place != NONE:
@@ -148,12 +150,12 @@ def _scan(
 
 @kernel
 def _keep_proposal(
-    entries: NDArray[np.int64], keys: NDArray[np.int64], chosen: NDArray[np.int64], default_key: int
+    entries: NDArray[np.int64], keys: NDArray[np.int32], chosen: NDArray[np.int64], default_key: int
 ) -> int:
     """Raise each present entry's key to the next one chosen, and return the default's likewise."""
     i, new_default_key = 0, default_key
     for bucket in range(len(chosen)):
-        key = keys[chosen[bucket]]
+        key = signed(keys[chosen[bucket]])
         while i < len(entries) and rank_of(entries[i]) <= key:
             entries[i], i = key << 32 | row_of(entries[i]), i + 1
         if default_key <= key and (bucket == 0 or keys[chosen[bucket - 1]] < default_key):

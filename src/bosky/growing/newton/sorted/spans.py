@@ -14,6 +14,7 @@ from bosky.binning.ranks import MISSING_RANK, NO_DEFAULT, Ranks, rank_of, row_of
 from bosky.growing.entries import divide_entries
 from bosky.growing.newton.nodes import ROOT, Tree
 from bosky.growing.newton.rows import PASSENGERS, SAMPLED, START, STOP, Rows
+from bosky.growing.newton.sums import hessian_of
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.vectors import minimum
 
@@ -80,8 +81,14 @@ def mark_sides(block: int, _: int, spans: Spans, rows: Rows, tree: Tree) -> None
 
 
 @kernel
-def start_span(spans: Spans, tile: int, in_tree: NDArray[np.bool_]) -> None:
-    """Give the root the entries of the tree's rows and columns."""
+def start_span(
+    spans: Spans,
+    tile: int,
+    in_tree: NDArray[np.bool_],
+    pairs: NDArray[np.int64],
+    least_hessian: int,
+) -> None:
+    """Give the root the entries of the tree's rows and columns, if they can make a child."""
     ranks, first = spans.ranks, spans.first_column[tile]
     stop = start = spans.first_entry[tile]
     for position in range(first, spans.first_column[tile + 1]):
@@ -90,8 +97,11 @@ def start_span(spans: Spans, tile: int, in_tree: NDArray[np.bool_]) -> None:
         if not NO_DEFAULT < default_rank < MISSING_RANK:
             default_rank = missing_rank(spans)
         spans.default_rank[position] = default_rank
-        source = ranks.entries[ranks.first[column] :]
-        for i in range(ranks.n_entries[column] * in_tree[column]):
+        source, n_entries = ranks.entries[ranks.first[column] :], ranks.n_entries[column]
+        hessian = n_summed = 0
+        while hessian < least_hessian and n_summed < n_entries:
+            hessian, n_summed = hessian + hessian_of(pairs[row_of(source[n_summed])]), n_summed + 1
+        for i in range(n_entries if in_tree[column] and hessian >= least_hessian else 0):
             rank, row = minimum(rank_of(source[i]), missing_rank(spans)), row_of(source[i])
             spans.entries[stop] = (prefix | rank) << 32 | row
             stop += spans.goes_right[row] == 0
