@@ -42,7 +42,7 @@ class Trees:
             by_class = read_class_weights(base.class_weight, training.classes, targets)
             row_factors = apply_class_weights(by_class, targets, None)
         table = sort_table(training.sample.table)
-        builder = make_builder(base, training, table, cuts_at_random)
+        builder = make_builder(base, training, table, cuts_at_random, is_member=True)
         learner = TreeLearner(table, builder, training.classes, ccp_alpha, row_factors)
         committee = boost(learner.learn)
         return cls(base, committee, learner.make_model(committee))

@@ -109,7 +109,8 @@ class GradientBoosting(ClassicalEnsemble):
 
         schedule = read_schedule(self, loss, len(trace.losses), [ask_monitor] if monitor else [])
         samples, stopper = read_stopping(self, schedule, given.sample, has_classes, settings.seed)
-        limits = read_limits(self, samples[0].table.n_rows, samples[0].table.n_columns)
+        shape = samples[0].table.n_rows, samples[0].table.n_columns
+        limits = read_limits(self, *shape, cuts_at_random=False, is_member=True)
         booster = FriedmanBooster(loss, settings, limits, samples[0], samples[1:])
         if is_warm:
             booster.resume(self.model_)

@@ -106,7 +106,9 @@ def _read_recipe(order: Order) -> Recipe:
         by_class = read_class_weights(class_weight, training.classes, targets)
         reweigh = partial(apply_class_weights, by_class, targets)
     return Recipe(
-        make_builder=lambda table: make_builder(base, training, table, cuts_at_random),
+        make_builder=lambda table: make_builder(
+            base, training, table, cuts_at_random, is_member=True
+        ),
         reweigh=reweigh,
         ccp_alpha=ccp_alpha,
         vote_among=training.n_classes if order.votes_hard else None,

@@ -23,7 +23,11 @@ NUMBER_CRITERIA = {
 
 
 def make_builder(
-    given: Any, training: Training, table: SortedTable, cuts_at_random: bool = False
+    given: Any,
+    training: Training,
+    table: SortedTable,
+    cuts_at_random: bool = False,
+    is_member: bool = False,
 ) -> TreeBuilder:
     """`given` has a tree's criterion and limits as attributes, and `table` is the training one."""
     criterion = read_criterion(given, training.classes is not None)
@@ -32,7 +36,7 @@ def make_builder(
         check_counts(targets, "y")
         if not targets.any():
             raise ValueError("Sum of y is not positive, which the Poisson criterion needs.")
-    limits = read_limits(given, len(targets), table.table.n_columns, cuts_at_random)
+    limits = read_limits(given, len(targets), table.table.n_columns, cuts_at_random, is_member)
     return TreeBuilder(table, targets, training.n_classes, criterion, limits)
 
 
@@ -58,7 +62,9 @@ def read_criterion(given: Any, has_classes: bool) -> str:
     return criteria[check_choice("criterion", given.criterion, criteria)]
 
 
-def read_limits(given: Any, n_rows: int, n_columns: int, cuts_at_random: bool = False) -> Limits:
+def read_limits(
+    given: Any, n_rows: int, n_columns: int, cuts_at_random: bool, is_member: bool
+) -> Limits:
     """`given` has scikit-learn's size limits and `max_features` as attributes."""
 
     def optional(name: str, low: int) -> int:
@@ -82,6 +88,7 @@ def read_limits(given: Any, n_rows: int, n_columns: int, cuts_at_random: bool = 
         min_impurity_decrease=check_number("min_impurity_decrease", given.min_impurity_decrease),
         max_columns=count_columns(given.max_features, n_columns),
         cuts_at_random=cuts_at_random,
+        discounts_levels=is_member,
     )
 
 

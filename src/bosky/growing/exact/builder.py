@@ -11,15 +11,15 @@ from bosky.binning.ranks import SortedTable
 from bosky.binning.sorting import RADIX
 from bosky.growing.exact.criteria import FIRST_SLOT, N_PARTS, TERMS, Targets
 from bosky.growing.exact.limits import Limits
-from bosky.growing.exact.nodes import NODE, RUN, STATE, Tree, Work
+from bosky.growing.exact.nodes import NODE, RUN, STATE, Batch, Tree, Work
 from bosky.growing.exact.planning import plan_search
 from bosky.growing.exact.steps import FINISHED, FULL, grow
-from bosky.growing.exact.writing import new_written, write_tree
+from bosky.growing.exact.writing import TreeWriter
 from bosky.model.forest import Forest
 from bosky.runtime.team import Call
-from bosky.runtime.vectors import LANES
 
 FIRST_CAPACITY = 1024
+SPARE_BYTES = 2**28
 
 
 class GrownTree(NamedTuple):
@@ -76,7 +76,6 @@ class TreeBuilder:
         self.set_targets(targets)
 
         keeps_runs, self._lookup, buckets = plan_search(table, limits, self._targets.is_one_number)
-        by_row = np.zeros((3, n_rows + LANES if limits.cuts_at_random else 0))
         n_levels = min(int(ranks.n_levels.max()), n_rows) + 1
         self._work = Work(
             keeps_runs=keeps_runs,
@@ -86,10 +85,8 @@ class TreeBuilder:
             spare=np.empty(n_rows + 1, np.int64),
             counts=np.empty(RADIX, np.int64),
             sides=np.zeros((3, n_sums)),
-            values=by_row[0],
-            listed=np.empty(by_row.shape[1], np.int64),
-            weights=by_row[1],
-            amounts=by_row[2],
+            batch=Batch.make(n_sums, n_rows * limits.cuts_at_random),
+            values=np.empty(n_rows + 1 if limits.cuts_at_random else 0),
             level_sums=np.empty((n_levels, n_sums)),
             level_ranks=np.empty(n_levels, np.int64),
             level_order=np.empty(n_levels, np.int64),
@@ -138,7 +135,7 @@ class TreeBuilder:
         limits, impurity_unit = self._limits, self._impurity_unit()
         is_tabled = total < len(self._targets.x_log_x) and not np.any(own_weights % 1)
         min_weight = limits.min_weight_share_in_leaf * total
-        self._targets.terms[0] = limits.min_rows_in_leaf, min_weight, is_tabled, 0, 0, 0
+        self._targets.terms[0] = limits.min_rows_in_leaf, min_weight, is_tabled, 0, 0, 0, 0
         min_gain = (
             limits.min_impurity_decrease and limits.min_impurity_decrease * total / impurity_unit
         )
@@ -149,7 +146,8 @@ class TreeBuilder:
                 self._make_room()
             if on_pause:
                 on_pause()
-        return self._finish(weight_unit, impurity_unit)
+        written = self._writer.write(self._target_unit, weight_unit, impurity_unit)
+        return GrownTree(*written, self._tree.node_of)
 
     def _impurity_unit(self) -> float:
         """One unit of the kernels' loss, for a unit of weight."""
@@ -166,8 +164,7 @@ class TreeBuilder:
         self._tree = tree
         records = self._ranks, self._lookup, self._targets, tree, self._work, self._limits
         self._grow = Call(grow, *records, is_long=True)
-        self._written = new_written(tree, tree.values.shape[1] + self._is_binary)
-        self._write = Call(write_tree, tree, self._written, is_long=True)
+        self._writer = TreeWriter(tree, tree.values.shape[1] + self._is_binary)
 
     def _make_room(self) -> None:
         tree, (state,) = self._tree, self._tree.state
@@ -177,20 +174,11 @@ class TreeBuilder:
         longer = {}
         for name, length in needed.items():
             if length > len(array := getattr(tree, name)):
-                longer[name] = np.empty((4 * length, *array.shape[1:]), array.dtype)
+                # Pages that stay untouched cost nothing, and each copy touches new ones.
+                roomy = min(2 * len(tree.rows), SPARE_BYTES // array[:1].nbytes)
+                longer[name] = np.empty((max(4 * length, roomy), *array.shape[1:]), array.dtype)
                 longer[name][: len(array)] = array
         self._bind(tree._replace(**longer))
-
-    def _finish(self, weight_unit: float, impurity_unit: float) -> GrownTree:
-        written = self._written
-        written.units[:] = self._target_unit, weight_unit, impurity_unit
-        n_nodes = self._write()
-        return GrownTree(
-            Forest._make([array.copy() for array in written.forest.tree(0)]),
-            written.n_rows[:n_nodes].copy(),
-            written.impurity[:n_nodes].copy(),
-            self._tree.node_of,
-        )
 
 
 def _choose_unit(largest: float) -> float:

@@ -30,6 +30,7 @@ TERMS = np.dtype(
         ("least_weight", np.float64),
         ("parent_score", np.float64),
         ("tie", np.float64),
+        ("discount", np.float64),  # What has been taken off the gain of the best set of levels.
     ],
     align=True,
 )
@@ -129,7 +130,7 @@ def is_allowed(targets: Targets, count: float, weight: float) -> bool:
 @kernel
 def improves(targets: Targets, node: Any, left: NDArray[np.float64]) -> bool:
     """If sending these sums left beats `node.gain`, raise that to what the next split must beat."""
-    gain = _gain_of(targets, left)
+    gain = gain_of(targets, left)
     if gain > node.gain:
         node.gain = gain + targets.terms[0].tie
         return True
@@ -137,7 +138,7 @@ def improves(targets: Targets, node: Any, left: NDArray[np.float64]) -> bool:
 
 
 @kernel
-def _gain_of(targets: Targets, left: NDArray[np.float64]) -> float:
+def gain_of(targets: Targets, left: NDArray[np.float64]) -> float:
     """The gain of sending these sums left, or -inf if that is not allowed."""
     total = targets.total
     a, b = left[WEIGHT], total[WEIGHT] - left[WEIGHT]

@@ -16,3 +16,4 @@ class Limits(NamedTuple):
     min_impurity_decrease: float = 0.0
     max_columns: int = UNLIMITED  # Drawn at each node.
     cuts_at_random: bool = False
+    discounts_levels: bool = False  # By what so many levels of a category would gain by chance.

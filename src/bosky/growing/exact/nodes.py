@@ -7,33 +7,37 @@ from numpy.typing import NDArray
 
 from bosky.growing.exact.buckets import Buckets
 from bosky.runtime.compiler import kernel
+from bosky.runtime.memory import zeros_aligned
+from bosky.runtime.vectors import LANES
 
 NONE = -1
+MOST_KEPT_ROWS = 2**15
 
 NODE = np.dtype(
     [
         # Its rows are `Tree.rows[start:stop]`.
-        ("start", np.int64),
-        ("stop", np.int64),
-        ("depth", np.int64),
-        ("parent", np.int64),
-        ("histogram", np.int64),  # Or NONE.
+        ("start", np.int32),
+        ("stop", np.int32),
+        ("depth", np.int32),
+        ("parent", np.int32),
+        ("left", np.int32),  # 0 until it is split.
+        ("histogram", np.int32),  # Or NONE.
         ("first_run", np.int64),
-        ("n_runs", np.int64),
+        ("n_runs", np.int32),
+        ("is_searched", np.int32),
         ("weight", np.float64),
         ("loss", np.float64),  # What a split into pure children would gain.
         ("priority", np.float64),
-        ("left", np.int64),  # 0 until it is split.
-        ("is_searched", np.int64),
         # Its best split so far.
         ("gain", np.float64),
-        ("column", np.int64),  # Or NONE.
         ("last_left", np.int64),  # A rank; or the key of a random set of levels.
         ("threshold", np.float64),
         ("first_word", np.int64),
-        ("n_words", np.int64),  # Of its set of levels.
-        ("missing_left", np.int64),  # NONE if it saw no missing value.
-    ]
+        ("n_words", np.int32),  # Of its set of levels.
+        ("column", np.int32),  # Or NONE.
+        ("missing_left", np.int32),  # NONE if it saw no missing value.
+    ],
+    align=True,
 )
 
 # A node's entries in one column. A column that is constant in a node has no run there.
@@ -69,6 +73,34 @@ class Tree(NamedTuple):
     goes_right: NDArray[np.uint8]
 
 
+class Batch(NamedTuple):
+    """The random cuts that are tried together, with a lane for each column. Flags are 0 or 1."""
+
+    offset: NDArray[np.int64]  # Of the column, in the look-up table. It has room to spare.
+    key: NDArray[np.int64]
+    missing_left: NDArray[np.int64]  # As a NODE has it.
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+    has_missing: NDArray[np.float64]
+    threshold: NDArray[np.float64]
+    missing_right: NDArray[np.float64]
+    is_read: NDArray[np.float64]  # From the look-up table.
+    is_category: NDArray[np.float64]
+    curve: NDArray[np.float64]
+    slope: NDArray[np.float64]
+    gain: NDArray[np.float64]
+    sums: NDArray[np.float64]  # (sums, lanes): of one side.
+    values: NDArray[np.float64]  # (rows, lanes), for a node that has no more rows.
+
+    @classmethod
+    def make(cls, n_sums: int, n_rows: int) -> "Batch":
+        floats = zeros_aligned((10 + n_sums, LANES), np.float64)
+        values = zeros_aligned((min(n_rows, MOST_KEPT_ROWS), LANES), np.float64)
+        return cls._make(
+            [*zeros_aligned((3, 2 * LANES), np.int64), *floats[:10], floats[10:], values]
+        )
+
+
 class Work(NamedTuple):
     """There are three ways to get a node's entries in a column.
 
@@ -84,11 +116,9 @@ class Work(NamedTuple):
     spare: NDArray[np.int64]
     counts: NDArray[np.int64]
     sides: NDArray[np.float64]  # Sums: of the left side, the missing rows and the default rows.
-    # Per row of a node, for random cuts.
-    values: NDArray[np.float64]
-    listed: NDArray[np.int64]
-    weights: NDArray[np.float64]
-    amounts: NDArray[np.float64]
+    # For random cuts.
+    batch: Batch
+    values: NDArray[np.float64]  # Per row of a node.
     # Per level of a category.
     level_sums: NDArray[np.float64]
     level_ranks: NDArray[np.int64]

@@ -98,7 +98,8 @@ def _take_next(tree: Tree, is_best_first: bool) -> int:
 def _has_room(ranks: Ranks, tree: Tree, work: Work) -> bool:
     state = tree.state[0]
     return bool(
-        state.n_nodes + 2 <= len(tree.nodes)
+        state.n_nodes + 2 <= min(len(tree.nodes), len(tree.sums), len(tree.values))
+        and state.n_waiting + 2 <= len(tree.waiting)
         and state.n_runs + len(ranks.first) < len(tree.runs)
         and state.n_words + 2 * work.most_words <= len(tree.words)
     )

@@ -25,22 +25,53 @@ from bosky.runtime.compiler import kernel
 # With several slots no order of the levels is sure to hold the best set, so all sets are tried if
 # there are at most this many, or no more than the node has rows.
 MAX_SETS = 128
+FREE_LEVELS = 8  # So few gain about as much by chance as a numeric column does.
 
 
 @kernel
 def find_subset(
-    ranks: Ranks, targets: Targets, tree: Tree, work: Work, node: Any, column: int, n_levels: int
+    ranks: Ranks,
+    targets: Targets,
+    tree: Tree,
+    work: Work,
+    node: Any,
+    column: int,
+    n_levels: int,
+    discounts_levels: bool,
 ) -> None:
     """Make it the node's split, if it beats the one that the node has. The levels are summed."""
-    n_slots, gain_before = len(targets.total) - FIRST_SLOT, node.gain
+    n_slots, gain_before, discount = len(targets.total) - FIRST_SLOT, node.gain, 0.0
+    if discounts_levels:  # By chance, each level explains about one row's share of the loss.
+        discount = max(n_levels - FREE_LEVELS, 0) * node.loss / (node.stop - node.start)
+    needed = gain_before + discount
+    if n_levels > FREE_LEVELS and _gain_of_all_levels(targets, work, n_levels) < needed:
+        return
+    node.gain = needed
     n_orders = 1 if n_slots == 2 and targets.values.shape[1] == 1 else n_slots
     if n_orders > 1 and 1 << min(n_levels - 1, 40) <= max(MAX_SETS, node.stop - node.start):
         _try_all_sets(targets, work, node, n_levels)
     else:
         for slot in range(FIRST_SLOT, FIRST_SLOT + n_orders):
             _try_prefixes(targets, work, node, n_levels, slot)
-    if node.gain > gain_before:
+    if node.gain > needed:
+        node.gain, targets.terms[0].discount = node.gain - discount, discount
         _write_set(ranks, targets, tree, work, node, column, n_levels)
+    else:
+        node.gain = gain_before
+
+
+@kernel
+def _gain_of_all_levels(targets: Targets, work: Work, n_levels: int) -> float:
+    """No set gains more than a child for each level would. That is cheap without logarithms."""
+    total, gain = targets.total, 0.0
+    if targets.is_logarithmic:
+        return math.inf
+    for level in range(n_levels):
+        sums, squares = work.level_sums[level], 0.0
+        for slot in range(FIRST_SLOT, len(total)):
+            squares += (sums[slot] * total[WEIGHT] - total[slot] * sums[WEIGHT]) ** 2
+        gain += squares / abs(sums[WEIGHT])
+    return float(gain / total[WEIGHT] ** 2 + targets.terms[0].tie)
 
 
 @kernel

@@ -28,12 +28,12 @@ def add_node(
     node.start, node.stop, node.depth = start, stop, depth
     node.left, node.is_searched, node.column, node.n_words = 0, False, NONE, 0
     node.histogram = NONE
-    for i in range(len(rows)):
-        tree.node_of[rows[i]] = index
     if targets.has_labels:
+        for i in range(len(rows)):
+            tree.node_of[rows[i]] = index
         node.loss = _summarise_labels(targets, rows, sums, values)
     else:
-        node.loss = _summarise_numbers(targets, rows, sums, values)
+        node.loss = _summarise_numbers(targets, tree, index, rows)
     node.weight = sums[WEIGHT]
     return bool(
         node.loss > 0
@@ -53,22 +53,23 @@ def _summarise_labels(
     sum_entries(targets, rows, sums)
     loss, weight = 0.0, sums[WEIGHT]
     for slot in range(len(shares)):
+        shares[slot] = sums[FIRST_SLOT + slot] / weight
+    for slot in range(len(shares)):
         own = sums[FIRST_SLOT + slot]
-        shares[slot] = own / weight
-        loss += -log_score(own, weight) if targets.is_logarithmic else own * (1 - own / weight)
+        loss += -log_score(own, weight) if targets.is_logarithmic else own * (1 - shares[slot])
     return loss
 
 
 @kernel
-def _summarise_numbers(
-    targets: Targets, rows: NDArray[np.int64], sums: NDArray[np.float64], means: NDArray[np.float64]
-) -> float:
+def _summarise_numbers(targets: Targets, tree: Tree, index: int, rows: NDArray[np.int64]) -> float:
+    sums, means = tree.sums[index], tree.values[index]
     stats, values, loss = targets.stats, targets.values, 0.0
     for output in range(len(means)):
         origin = values[rows[0], output]  # So a pure node has no loss, and predicts exactly.
         weight = amount = squares = 0.0
         for i in range(len(rows)):
             row = rows[i]
+            tree.node_of[row] = index
             gap = values[row, output] - origin
             stats[row, 1 + output] = weighted = stats[row, 0] * gap
             weight, amount, squares = (

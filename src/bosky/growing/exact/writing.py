@@ -9,23 +9,44 @@ from numpy.typing import NDArray
 from bosky.growing.exact.nodes import Tree
 from bosky.model.forest import LEAF, Forest
 from bosky.runtime.compiler import task
+from bosky.runtime.team import Call
 from bosky.runtime.vectors import select
 
 LARGEST = sys.float_info.max
 TARGET, WEIGHT, IMPURITY = range(3)
+SMALL = 1024
 
 
 class Written(NamedTuple):
-    """Arrays with room for the tree, which are used again for the next."""
-
     units: NDArray[np.float64]  # Of TARGET, WEIGHT and IMPURITY.
     forest: Forest
     n_rows: NDArray[np.int64]
     impurity: NDArray[np.float64]
 
 
-def new_written(tree: Tree, width: int) -> Written:
-    n_nodes = len(tree.nodes)
+class TreeWriter:
+    """Binding new arrays to the kernel costs more than copying a small tree out of the old ones."""
+
+    def __init__(self, tree: Tree, width: int) -> None:
+        self._tree, self._width = tree, width
+        self._small = _allocate(SMALL, SMALL, width)
+        self._write_small = Call(_write, tree, self._small)
+
+    def write(self, *units: float) -> tuple[Forest, NDArray[np.int64], NDArray[np.float64]]:
+        """The tree, and each node's rows and impurity."""
+        n_nodes, n_words = self._tree.state["n_nodes"].item(), self._tree.state["n_words"].item()
+        is_small = max(n_nodes, n_words) <= SMALL
+        written = self._small if is_small else _allocate(n_nodes, n_words, self._width)
+        written.units[:] = units
+        if not is_small:
+            Call(_write, self._tree, written, is_long=True)()
+            return written.forest.tree(0), written.n_rows, written.impurity
+        self._write_small()
+        forest = Forest._make([array.copy() for array in written.forest.tree(0)])
+        return forest, written.n_rows[:n_nodes].copy(), written.impurity[:n_nodes].copy()
+
+
+def _allocate(n_nodes: int, n_words: int, width: int) -> Written:
     forest = Forest(
         first_node=np.zeros(2, np.int64),
         output=np.zeros(1, np.int32),
@@ -38,14 +59,13 @@ def new_written(tree: Tree, width: int) -> Written:
         value=np.empty((n_nodes, width)),
         cover=np.empty(n_nodes),
         gain=np.empty(n_nodes),
-        words=np.empty(len(tree.words), np.uint64),
+        words=np.empty(n_words, np.uint64),
     )
     return Written(np.ones(3), forest, np.empty(n_nodes, np.int64), np.empty(n_nodes))
 
 
 @task
-def write_tree(_: int, __: int, tree: Tree, written: Written) -> int:
-    """Return the number of nodes."""
+def _write(_: int, __: int, tree: Tree, written: Written) -> None:
     forest, units, n_nodes = written.forest, written.units, tree.state[0].n_nodes
     forest.first_node[1], n_slots = n_nodes, tree.values.shape[1]
     for index in range(n_nodes):
@@ -68,4 +88,3 @@ def write_tree(_: int, __: int, tree: Tree, written: Written) -> int:
         for word in range(n_words):
             forest.words[first + word] = tree.words[node.first_word + word]
         forest.first_word[index + 1] = first + n_words
-    return int(n_nodes)
