@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bosky.data.table import learn_table
+from bosky.model.formats.lightgbm_reader import is_lightgbm, read_lightgbm
 from bosky.model.formats.xgboost_reader import is_xgboost, read_xgboost
 from bosky.model.model import Model
 from bosky.model.sections import decode_parts
@@ -38,4 +39,6 @@ def _read_parts(stream: BufferedReader) -> dict[str, Any]:
     head = stream.peek()
     if is_xgboost(head):
         return read_xgboost(stream.read())
+    if is_lightgbm(head):
+        return read_lightgbm(stream.read())
     return decode_parts(stream)

@@ -2,9 +2,11 @@
 
 import os
 from pathlib import Path
+from typing import Any, Self
 
 from bosky.model.atomic import write_atomically
 from bosky.model.explaining import Explaining
+from bosky.model.formats.sklearn_reader import read_sklearn
 from bosky.model.formats.xgboost_writer import write_xgboost
 from bosky.model.outputs import classes_by_output
 from bosky.model.sections import encode_parts
@@ -16,6 +18,11 @@ class Model(Explaining, PredictingOne):
 
     A model never changes, so threads can share it. `Parts` describes its attributes.
     """
+
+    @classmethod
+    def from_sklearn(cls, estimator: Any) -> Self:
+        """The model of a fitted scikit-learn tree, forest, bagging of trees or booster."""
+        return cls(**read_sklearn(estimator))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model for `bosky.load`. If that fails, an earlier file at `path` is kept."""
