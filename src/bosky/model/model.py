@@ -8,12 +8,13 @@ from bosky.model.atomic import write_atomically
 from bosky.model.explaining import Explaining
 from bosky.model.formats.sklearn_reader import read_sklearn
 from bosky.model.formats.xgboost_writer import write_xgboost
+from bosky.model.intervals import PredictingIntervals
 from bosky.model.outputs import classes_by_output
 from bosky.model.sections import encode_parts
 from bosky.model.single import PredictingOne
 
 
-class Model(Explaining, PredictingOne):
+class Model(Explaining, PredictingOne, PredictingIntervals):
     """Trees, with all that is needed to predict from a raw table.
 
     A model never changes, so threads can share it. `Parts` describes its attributes.

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass, field, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bosky.data.derived import Derived, check_derived, extend_schema
 from bosky.data.schema import Schema
+from bosky.model.calibration import Calibration, check_calibrations
 from bosky.model.forest import Forest
 from bosky.model.outputs import classes_by_output
 from bosky.model.validation import (
@@ -35,6 +36,7 @@ class Parts:
             With several targets, a list of arrays.
         complete_columns: Which columns of the schema had no missing value in training.
         trees_per_round: How many trees one round of training added.
+        calibrations: For prediction intervals: one for each output, or none.
         details: How the model was trained, as JSON values. Predictions do not depend on it.
     """
 
@@ -46,6 +48,7 @@ class Parts:
     classes: Any = None
     complete_columns: NDArray[np.bool_]
     trees_per_round: int = 1
+    calibrations: tuple[Calibration, ...] = ()
     details: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -68,6 +71,7 @@ class Parts:
         check_forest(self.forest, self.extended_schema, self.n_outputs)
         if self.link == "median":
             check_median(self.forest, self.n_outputs)
+        check_calibrations(self.calibrations, len(self.schema), self.n_outputs)
         if len(self.complete_columns) != len(self.schema):
             raise ValueError(f"complete_columns must have {len(self.schema)} entries")
         if self.trees_per_round < 1 or self.n_trees % self.trees_per_round:
@@ -89,6 +93,13 @@ class Parts:
     @property
     def n_outputs(self) -> int:
         return len(self.base_margin)
+
+    def with_calibrations(self, calibrations: tuple[Calibration, ...]) -> Self:
+        """A copy that shares all the rest, which is not checked again."""
+        check_calibrations(calibrations, len(self.schema), self.n_outputs)
+        copy = object.__new__(type(self))
+        vars(copy).update(self.__getstate__(), calibrations=calibrations)
+        return copy
 
     def __getstate__(self) -> dict[str, Any]:
         return {part.name: getattr(self, part.name) for part in fields(self)}

@@ -7,6 +7,7 @@ import numpy as np
 from bosky.data.derived import OPERATIONS, Derived
 from bosky.data.schema import Schema
 from bosky.data.targets import labels_from_json, labels_to_json
+from bosky.model.calibration import calibration_from_json, calibration_to_json
 from bosky.model.container import Arrays, Extras, pack, too_new, unpack
 from bosky.model.forest import Forest
 from bosky.model.links import LINKS
@@ -15,7 +16,7 @@ from bosky.model.links import LINKS
 # older readers then go on opening the others, and refuse these.
 _SECTIONS = ("schema", "classes", "link", "trees_per_round", "details")
 _OWN_ARRAYS = ("base_margin", "complete_columns")
-_EXTRAS: Extras = {"derived": ("lookup_keys", "lookup_values")}
+_EXTRAS: Extras = {"derived": ("lookup_keys", "lookup_values"), "calibrations": ()}
 
 
 def encode_parts(parts: dict[str, Any]) -> list[bytes]:
@@ -31,6 +32,8 @@ def encode_parts(parts: dict[str, Any]) -> list[bytes]:
         header["derived"] = list(map(_derived_to_json, derived))
         arrays["lookup_keys"] = np.concatenate([one.keys for one in derived])
         arrays["lookup_values"] = np.concatenate([one.values for one in derived])
+    if parts["calibrations"]:
+        header["calibrations"] = list(map(calibration_to_json, parts["calibrations"]))
     return pack(header, arrays)
 
 
@@ -50,6 +53,7 @@ def decode_parts(stream: BinaryIO) -> dict[str, Any]:
     parts["forest"] = Forest._make(arrays[name] for name in Forest._fields)
     if "derived" in parts:
         parts["derived"] = _derived_from_json(parts["derived"], arrays)
+    parts["calibrations"] = tuple(map(calibration_from_json, parts.get("calibrations", ())))
     return parts | {name: arrays[name] for name in _OWN_ARRAYS}
 
 
