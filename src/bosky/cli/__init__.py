@@ -1,1 +1,1 @@
-"""The `bosky` command."""
+"""The `bosky` command. `app` declares the commands, and a module for each does the work."""

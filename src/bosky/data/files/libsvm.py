@@ -36,7 +36,7 @@ class LibsvmReader:
             raise ValueError(
                 f"{paths[0]} is a LIBSVM file: its target is {LABEL!r} and its query {QUERY!r}."
             )
-        self.roles = roles._replace(target=LABEL)
+        self.roles = Roles(LABEL, query=QUERY if roles.query or _has_queries(paths[0]) else None)
         self._paths, self._width = paths, width
 
     def read(self) -> Batch:
@@ -88,7 +88,7 @@ class LibsvmReader:
                 n_queries += len(ends)
 
 
-def has_queries(path: Path) -> bool:
+def _has_queries(path: Path) -> bool:
     with open_bytes(path) as stream:
         start = _START.match(stream.read(2**16))
     return _find_sizes(path).is_file() or (start is not None and start[3] == QUERY.encode())

@@ -10,7 +10,7 @@ from typing import Any
 from bosky.data.files.columns import ANY_SPELLING, FileColumn, KnownColumn, NewColumn
 from bosky.data.files.delimited import Delimited
 from bosky.data.files.disputes import Judge
-from bosky.data.files.libsvm import QUERY, LibsvmReader, has_queries, is_libsvm
+from bosky.data.files.libsvm import LibsvmReader, is_libsvm
 from bosky.data.files.names import Names
 from bosky.data.files.options import Options, Roles
 from bosky.data.files.parquet import Parquet
@@ -32,8 +32,7 @@ def open_for_training(paths: Paths, roles: Roles, options: Options, n_threads: i
     """Every column without a role is a feature, of the type that its cells show."""
     files = find_files(paths)
     if is_libsvm(_read_head(files[0])):
-        query = roles.query or (QUERY if has_queries(files[0]) else None)
-        return LibsvmReader(files, roles._replace(query=query), None)
+        return LibsvmReader(files, roles, None)
     sources = _open_sources(files, options, [*roles.names, *options.text])
     first = sources[0]
     names = Names(first.names, first.path)
@@ -77,7 +76,7 @@ def open_for_model(
     first = sources[0]
     names = Names(first.names, first.path)
     features = names.find_all(schema.names, "the model")
-    roles = names.find_roles(roles)
+    roles = names.find_roles(_inherit_roles(roles, trained, names))
 
     known = dict(zip(features, schema.columns))
     if roles.weight is not None:
@@ -113,6 +112,17 @@ def find_files(paths: Paths) -> list[Path]:
     if not (files := sorted(filter(Path.is_file, found), key=_natural_order)):
         raise ValueError(f"There is no file {path}.")
     return files
+
+
+def _inherit_roles(roles: Roles, trained: Mapping[str, Any], names: Names) -> Roles:
+    """Add the ids of training that the file has; and to a target, its weight and query."""
+    ids = roles.ids or tuple(filter(names.get, trained.get("ids", ())))
+    inherited = {
+        role: trained[role]
+        for role in ("weight", "query")
+        if roles.target and not getattr(roles, role) and names.get(trained.get(role) or "")
+    }
+    return roles._replace(ids=ids, **inherited)
 
 
 def _natural_order(path: Path) -> list[Any]:

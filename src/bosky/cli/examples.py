@@ -1,0 +1,115 @@
+"""Rows whose target is known, and the task that they set."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bosky.cli.console import say
+from bosky.cli.flags import Task
+from bosky.data.files.options import Batch, Roles
+from bosky.data.targets import read_queries, read_weights
+from bosky.data.values import Array
+
+# Whole numbers are labels if there are at most so many, with so many rows each on average.
+_MAX_NUMBERED_CLASSES, _MIN_CLASS_ROWS = 10, 5
+_MAX_RARE_CLASSES = 20
+_OBJECTIVE_TASKS = {
+    "binary": Task.CLASSIFICATION,
+    "multi": Task.CLASSIFICATION,
+    "rank": Task.RANKING,
+}
+
+
+class Examples(NamedTuple):
+    X: Any
+    y: Any  # An Arrow array.
+    weights: Array | None
+    queries: Array | None  # Numbered from 0.
+
+    def take(self, rows: Array) -> "Examples":
+        X = self.X.take(rows) if isinstance(self.X, pa.Table) else self.X[rows]
+        weights, queries = (None if own is None else own[rows] for own in self[2:])
+        return Examples(X, self.y.take(rows), weights, queries)
+
+
+def read_examples(batch: Batch, roles: Roles) -> Examples:
+    """The rows that have a target."""
+    y = _unpack(batch.target)
+    rows = np.flatnonzero(~y.is_null(nan_is_null=True).to_numpy(zero_copy_only=False))
+    if not len(rows):
+        raise ValueError(f"Column {roles.target!r}, the target, has no values.")
+    examples = Examples(batch.X, y, None, None)
+    if len(rows) < len(y):
+        say(
+            f"Left out {len(y) - len(rows):,} of {len(y):,} rows, in which {roles.target!r} is "
+            "empty or has a mark of a missing value, such as NA."
+        )
+        examples = examples.take(rows)
+    if batch.weight is not None:
+        weights = read_weights(batch.weight.take(rows), f"Column {roles.weight!r}", len(rows))
+        examples = examples._replace(weights=weights)
+    if batch.query is not None:
+        queries = read_queries(batch.query.take(rows), f"Column {roles.query!r}", len(rows))
+        examples = examples._replace(queries=queries.astype(np.int64))
+    return examples
+
+
+def settle_task(
+    examples: Examples, target: str, given: Task | None, objective: Any
+) -> tuple[Task, Examples]:
+    """The task, which is stated, and the examples with a target of the type that it takes."""
+    y, values = examples.y, examples.y.unique()
+    is_number = pa.types.is_integer(y.type) or pa.types.is_floating(y.type)
+    if pa.types.is_temporal(y.type):
+        raise ValueError(
+            f"Column {target!r} holds dates or times, which cannot be a target. "
+            f"Turn them into numbers, or pass --text {target!r} to take each as a class."
+        )
+    if len(values) == 1:
+        raise ValueError(f"Column {target!r} is always {values[0].as_py()!r}: nothing to learn.")
+    is_whole = is_number and _are_whole(values.to_numpy())
+    is_few = len(values) <= max(2, min(_MAX_NUMBERED_CLASSES, len(y) // _MIN_CLASS_ROWS))
+
+    if given is not None:
+        task, reason = given, "as asked"
+    elif isinstance(objective, str):
+        task = _OBJECTIVE_TASKS.get(objective.partition(":")[0], Task.REGRESSION)
+        reason = f"for the objective {objective}"
+    elif examples.queries is not None:
+        task, reason = Task.RANKING, "as the rows have queries"
+    elif not is_number and len(values) > max(_MAX_RARE_CLASSES, len(y) // 2):
+        raise ValueError(
+            f"Column {target!r} has {len(values):,} different texts in {len(y):,} rows, such as "
+            f"{values[0].as_py()!r:.40}. If each is a class, pass --task classification."
+        )
+    else:
+        task = Task.CLASSIFICATION if not is_number or (is_whole and is_few) else Task.REGRESSION
+        reason = (
+            f"as {target!r} has {len(values):,} different {'numbers' if is_number else 'labels'}"
+        )
+
+    if task is not Task.CLASSIFICATION and not (is_number or pa.types.is_boolean(y.type)):
+        raise ValueError(
+            f"For {task}, {target!r} must hold numbers, not {values[0].as_py()!r:.40}."
+        )
+    if task is Task.RANKING and examples.queries is None:
+        raise ValueError("Ranking needs --query, the column that says which rows compete.")
+    say(f"The task is {task}, {reason}." + " --task changes that." * (given is None))
+    if task is Task.CLASSIFICATION and is_number:
+        y = y.cast(pa.int64() if is_whole else pa.string())
+    return task, examples._replace(y=y)
+
+
+def _are_whole(numbers: Array) -> bool:
+    return bool(((np.abs(numbers) < 2.0**63) & (numbers == np.floor(numbers))).all())
+
+
+def _unpack(column: Any) -> Any:
+    """One plain array."""
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if pa.types.is_decimal(column.type):
+        column = pc.cast(column, pa.string()).cast(pa.float64())
+    return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column

@@ -1,0 +1,169 @@
+"""`bosky train` and `bosky cv`."""
+
+import dataclasses
+import warnings
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from bosky.cli.console import progress, say, show, show_json, show_table, strict_json
+from bosky.cli.describe import rank_columns
+from bosky.cli.examples import Examples, read_examples, settle_task
+from bosky.cli.flags import Recipe, Task
+from bosky.cli.learners import fit, make_estimator, read_settings
+from bosky.cli.scores import Scores, predict_for_scoring, score, show_scores
+from bosky.cli.splits import deal_folds, hold_out
+from bosky.cli.suspects import drop_idle_columns, find_leaks, warn_of_strays
+from bosky.data.files.opening import open_for_training, record_reading
+from bosky.data.files.options import Options
+from bosky.data.values import CONTENTS, Array
+from bosky.model.explain.summary import count
+from bosky.model.model import Model
+from bosky.runtime.team import count_threads
+
+_HELD_SHARE, _MAX_HELD_ROWS = 0.2, 10_000
+_MIN_ROWS_TO_SCORE = 10
+# So few more rows would not repay training a second time.
+_NEGLIGIBLE_SHARE = 0.02
+_TOP_COLUMNS = 10
+
+
+class _Job(NamedTuple):
+    examples: Examples
+    task: Task
+    estimator: Any
+    record: dict[str, Any]
+    n_threads: int
+
+    def fit_and_score(self, is_held: Array) -> tuple[Model, Scores]:
+        model = fit(self.estimator, self.task, self.examples.take(np.flatnonzero(~is_held)))
+        held = self.examples.take(np.flatnonzero(is_held))
+        with warnings.catch_warnings(action="ignore"):  # Rare levels are bound to be unseen.
+            predictions = predict_for_scoring(model, held.X, self.n_threads)
+        return model, score(model, predictions, held)
+
+    def warn_of_leaks(self, model: Model) -> list[str]:
+        names = model.schema.names
+        positions = [names.index(name) for name in list(rank_columns(model))[:_TOP_COLUMNS]]
+        leaks = [names[position] for position in find_leaks(self.examples, self.task, positions)]
+        for name in leaks:
+            say(
+                f"Warning: column {name!r} alone gives the target away. If it will not be known "
+                f"when you predict, the scores are too good: pass --ignore {name!r}."
+            )
+        return leaks
+
+
+def run_train(
+    paths: list[str],
+    options: Options,
+    recipe: Recipe,
+    share: float | None,
+    out: Path,
+    threads: int | None,
+    as_json: bool,
+) -> None:
+    job = _prepare(paths, options, recipe, threads)
+    n_rows = len(job.examples.y)
+    if share is None:
+        share = min(_HELD_SHARE, _MAX_HELD_ROWS / n_rows) if n_rows >= _MIN_ROWS_TO_SCORE else 0
+    is_held = hold_out(job.examples, job.task, share, recipe.seed)
+    n_held, n_trained = int(is_held.sum()), n_rows
+    model, scores = job.fit_and_score(is_held) if n_held else (None, None)
+    if model is None or n_held > _NEGLIGIBLE_SHARE * n_rows:
+        model = fit(job.estimator, job.task, job.examples)
+    else:
+        n_trained -= n_held
+
+    details = {"file": job.record | {"task": job.task.value}}
+    if scores is not None:
+        details["held_out"] = strict_json({"rows": n_held, **scores.model})
+    dataclasses.replace(model, details=model.details | details).save(out)
+    leaks, top = job.warn_of_leaks(model), dict(list(rank_columns(model).items())[:_TOP_COLUMNS])
+    if as_json:
+        show_json(
+            _summarise(job, recipe, scores)
+            | {"model": str(out), "trees": model.n_trees, "trained_rows": n_trained}
+            | {"held_out_rows": n_held, "top_columns": top, "leaks": leaks}
+        )
+        return
+    kinds = Counter(CONTENTS[column.kind] for column in model.schema.columns)
+    show(
+        f"Saved {out}: {count(model.n_trees, 'tree')} for the {job.task} of "
+        f"{job.record['target']!r}, from {count(n_trained, 'row')}.\n"
+        f"Columns: {', '.join(f'{n:,} of {kind}' for kind, n in kinds.items())}.\n"
+    )
+    if scores is None:
+        show("No rows were held out, so there are no scores.")
+    else:
+        show_scores(f"On {count(n_held, 'held-out row')}", job.task, scores)
+    if top:
+        show("")
+        shares = [[name, f"{gain:.1%}"] for name, gain in top.items()]
+        show_table([["Top columns", "share of gain"], *shares])
+
+
+def run_cv(
+    paths: list[str],
+    options: Options,
+    recipe: Recipe,
+    n_folds: int,
+    threads: int | None,
+    as_json: bool,
+) -> None:
+    """Each fold trains as `train` would, so its held-out rows play no part in any choice."""
+    job = _prepare(paths, options, recipe, threads)
+    fold_of_row = deal_folds(job.examples, job.task, n_folds, recipe.seed)
+    folds = []
+    with progress("Cross-validating", "folds", n_folds) as advance:
+        for fold in range(n_folds):
+            model, scores = job.fit_and_score(fold_of_row == fold)
+            folds.append(scores)
+            advance(1)
+    leaks = job.warn_of_leaks(model)
+    own, baselines = [fold.model for fold in folds], [fold.baseline for fold in folds]
+    means, spreads = Scores(_pool(own, np.mean), _pool(baselines, np.mean)), _pool(own, np.std)
+    if as_json:
+        show_json(_summarise(job, recipe, means) | {"std": spreads, "folds": own, "leaks": leaks})
+    else:
+        title = f"Mean of {n_folds} folds, {count(len(fold_of_row), 'row')}"
+        show_scores(title, job.task, means, list(spreads.values()))
+
+
+def _prepare(paths: list[str], options: Options, recipe: Recipe, threads: int | None) -> _Job:
+    settings = read_settings(recipe)
+    n_threads = count_threads(settings.get("n_jobs", threads))
+    reader = open_for_training(paths, recipe.roles, options, n_threads)
+    if reader.roles.target is None:
+        raise ValueError("Name the column to predict with --target.")
+    examples = read_examples(reader.read(), reader.roles)
+    record = record_reading(reader, options)
+    if isinstance(examples.X, pa.Table):
+        X = drop_idle_columns(examples.X, record["columns"], record["header"])
+        examples = examples._replace(X=X)
+        warn_of_strays(X)
+    objective = settings.get("objective")
+    task, examples = settle_task(examples, reader.roles.target, recipe.task, objective)
+    estimator = make_estimator(recipe.learner, task, settings, recipe.seed, n_threads)
+    return _Job(examples, task, estimator, record, n_threads)
+
+
+def _summarise(job: _Job, recipe: Recipe, scores: Scores | None) -> dict[str, Any]:
+    return {
+        "task": job.task,
+        "target": job.record["target"],
+        "learner": recipe.learner,
+        "rows": len(job.examples.y),
+        "scores": scores and scores.model,
+        "baseline": scores and scores.baseline,
+    }
+
+
+def _pool(folds: list[dict[str, float]], statistic: Any) -> dict[str, float]:
+    """Of each score, over the folds in which it is defined."""
+    names = [name for name in folds[0] if all(name in fold for fold in folds)]
+    defined = {name: [fold[name] for fold in folds if not np.isnan(fold[name])] for name in names}
+    return {name: float(statistic(own)) if own else np.nan for name, own in defined.items()}
