@@ -35,10 +35,7 @@ def test_large_means_are_learnt(objective):
 @pytest.mark.parametrize("objective", ["count:poisson", "reg:gamma", "reg:tweedie"])
 def test_means_a_million_apart_are_reached_without_overshooting(objective):
     X = np.arange(4000)[:, None] % 2
-    estimator = BoskyRegressor(
-        150, objective=objective, learning_rate=0.5, reg_lambda=0, min_child_weight=0
-    )
-    fitted = estimator.fit(X, 1e6 ** X[:, 0])
+    fitted = BoskyRegressor(150, objective=objective, learning_rate=0.5).fit(X, 1e6 ** X[:, 0])
     np.testing.assert_allclose(fitted.predict([[0], [1]]), [1, 1e6], rtol=0.01)
 
 

@@ -26,7 +26,7 @@ PARAMETERS = """
         reg_lambda: The L2 penalty on leaf values. None means the mean sample weight.
         reg_alpha: The L1 penalty on leaf values.
         max_delta_step: The largest leaf value, before the learning rate. 0 for no limit. None
-            means 0.7 for Poisson, 3 for gamma and Tweedie, and else no limit.
+            means 0.7 for Poisson, 3 for gamma and Tweedie, about 1 for survival, and else no limit.
         subsample: The chance that a tree learns from a row.
         colsample_bytree: The share of the columns that a tree may use.
         colsample_bylevel: The share of the tree's columns that a level may use.

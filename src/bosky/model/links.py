@@ -1,6 +1,7 @@
 """From margins, of shape (rows, outputs), to predictions. No margin overflows a probability."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +33,16 @@ def softmax(margins: Floats) -> Floats:
     return shares
 
 
+def uncross(margins: Floats) -> Floats:
+    """Rising quantiles, put in order. Few rows cross, and finding those beats sorting all."""
+    crosses = np.zeros(len(margins), np.bool_)
+    for lower, upper in pairwise(margins.T):
+        crosses |= lower > upper
+    quantiles = margins.copy(order="K")
+    quantiles[crosses] = np.sort(margins[crosses], axis=1)
+    return quantiles
+
+
 def weighted_median(values: Floats, weights: Floats) -> Floats:
     """In each row of `values`, (n, trees), the lowest at which the weights reach half their sum."""
     order = values.argsort(axis=1)
@@ -49,7 +60,7 @@ LINKS: dict[str, Callable[[Floats], Floats]] = {
     "softmax": softmax,
     "step": lambda margins: (margins > 0).astype(np.float64),
     "exp": np.exp,
-    "sorted": lambda margins: np.sort(margins, axis=1),  # Rising quantiles, which must not cross.
+    "sorted": uncross,
     "softplus": lambda margins: np.logaddexp(0, margins),
     "signed_square": lambda margins: margins * np.abs(margins),
 }

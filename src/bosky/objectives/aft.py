@@ -52,6 +52,7 @@ class AcceleratedFailure(Objective):
 
     def __init__(self, aft_loss_distribution: str, aft_loss_distribution_scale: float) -> None:
         self._noise = Noise(DISTRIBUTIONS.index(aft_loss_distribution), aft_loss_distribution_scale)
+        self.max_delta_step = max(1.0, aft_loss_distribution_scale)  # Tails have little curvature.
 
     def describe(self) -> dict[str, Any]:
         kind, scale = self._noise

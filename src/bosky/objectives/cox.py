@@ -37,6 +37,7 @@ class Risks(NamedTuple):
 
 class Cox(Objective):
     name, link, metric = "survival:cox", "exp", "cox-nloglik"
+    max_delta_step = 1.0  # An early event has almost no hessian, so Newton's step is far too long.
 
     def best_constant(self, targets: Floats, weights: Floats | None) -> Floats:
         """Any is as good as another."""

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.objectives.line_search import Floats
-from bosky.objectives.metrics import Binder, Metric, Scored, Scorer
+from bosky.objectives.formulas import by_column
+from bosky.objectives.line_search import Floats, quantile_of
+from bosky.objectives.metrics import Binder, Metric, Scored, Scorer, mean
 from bosky.objectives.pointwise import Pointwise, column_means, derivatives
 from bosky.objectives.precise import exp, log
 from bosky.objectives.scores.means import bind_mean, mean_of, row_loss, then
@@ -20,8 +21,8 @@ POISSON_STEP = 0.7
 @derivatives
 def _differentiate_poisson(margin: float, count: float, inflation: float) -> tuple[float, float]:
     """As in XGBoost, h is the most that the second derivative reaches within a step."""
-    mean = exp(margin)
-    return mean - count, mean * inflation
+    expected = exp(margin)
+    return expected - count, expected * inflation
 
 
 @derivatives
@@ -91,11 +92,17 @@ class LogMean(Pointwise):
         return np.asarray(np.log(np.where(means > 0, means, 1e-3 / len(targets))))
 
     def hessian_unit(self, targets: Floats, weights: Floats | None) -> float:
-        """That of one row above zero, together with its share of the zeros."""
-        shares = column_means(1.0 * (targets > 0), weights)
-        if not shares.all():
-            return 1.0
-        return float((column_means(targets, weights) ** (2 - self.power) / shares).min())
+        """That of one smallish row above zero, together with its share of the zeros."""
+        units = []
+        for column in by_column(targets):
+            if (is_positive := column > 0).any():
+                own = None if weights is None else weights[is_positive]
+                size, share = (
+                    quantile_of(column[is_positive], own, 0.25),
+                    mean(is_positive, weights),
+                )
+                units.append((size * share) ** (2 - self.power) / share)
+        return min(units, default=1.0)
 
     def strata(self, targets: Floats) -> NDArray[Any] | None:
         return (targets > 0).astype(np.int32) if targets.ndim == 1 else None
