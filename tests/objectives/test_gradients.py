@@ -76,7 +76,11 @@ def failure(name, scale=0.8):
             share = NOISES[name].sf(lower) - NOISES[name].sf(upper)
             return -np.where(lower == upper, density, np.log(share))
 
-    return AcceleratedFailure(name, scale), BOUNDS, loss, None
+    def curvature(bounds, m, second):
+        first = (loss(bounds, m + STEP) - loss(bounds, m - STEP)) / (2 * STEP)
+        return np.maximum(second, abs(first) / (15 * scale))
+
+    return AcceleratedFailure(name, scale), BOUNDS, loss, curvature
 
 
 def squared_log_curvature(y, m, second):
@@ -115,7 +119,13 @@ CASES = {
         lambda y, m: np.exp(m) - y * m,
         lambda y, m, second: second * np.exp(0.7),
     ),
-    "gamma": (Gamma(1), AMOUNTS, lambda y, m: y / np.exp(m) + m, None),
+    "gamma": (Gamma(1, 0), AMOUNTS, lambda y, m: y / np.exp(m) + m, None),
+    "bounded gamma": (
+        Gamma(1, None),
+        AMOUNTS,
+        lambda y, m: y / np.exp(m) + m,
+        lambda y, m, second: second.clip(0.25),
+    ),
     "Tweedie": (Tweedie(1, 1.3), AMOUNTS * LABELS, tweedie, None),
     "Cox": (Cox(), TIMES, cox, None),
     **{f"AFT {name}": failure(name) for name in NOISES},

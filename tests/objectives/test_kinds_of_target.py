@@ -39,6 +39,30 @@ def test_means_a_million_apart_are_reached_without_overshooting(objective):
     np.testing.assert_allclose(fitted.predict([[0], [1]]), [1, 1e6], rtol=0.01)
 
 
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"objective": "reg:pseudohubererror"},
+        {"objective": "reg:squaredlogerror"},
+        {
+            "objective": "survival:aft",
+            "aft_loss_distribution": "logistic",
+            "aft_loss_distribution_scale": 0.2,
+        },
+        {
+            "objective": "survival:aft",
+            "aft_loss_distribution": "extreme",
+            "aft_loss_distribution_scale": 0.2,
+        },
+    ],
+)
+def test_a_far_group_is_split_off_though_its_loss_has_little_curvature(parameters):
+    X = np.arange(2000)[:, None] % 10 == 0
+    y = 1e5 ** X[:, 0] * np.random.default_rng(0).uniform(0.9, 1.1, 2000)
+    fitted = BoskyRegressor(200, learning_rate=0.5, **parameters).fit(X, y)
+    np.testing.assert_allclose(fitted.predict([[False], [True]]), [1, 1e5], rtol=0.05)
+
+
 def test_exposure_enters_through_the_base_margin():
     random = np.random.default_rng(0)
     X, exposure = random.integers(2, size=(4000, 1)), random.uniform(0.1, 1, 4000)

@@ -40,6 +40,7 @@ OWNERS: dict[str, tuple[str, ...]] = {
 
 def choose_for_regressor(given: Parameters, training: Sample) -> Objective:
     targets, n_columns = training.targets, training.targets[0].size
+    max_step = _optional(given, "max_delta_step", above=False)
     makers: dict[str, Callable[[], Objective]] = {
         SquaredError.name: lambda: SquaredError(n_columns),
         SquaredLogError.name: lambda: SquaredLogError(targets),
@@ -49,8 +50,8 @@ def choose_for_regressor(given: Parameters, training: Sample) -> Objective:
         Medians.name: lambda: Medians(n_columns),
         Quantiles.name: lambda: Quantiles(n_columns, _read_alphas(given.get("quantile_alpha"))),
         Shares.name: lambda: Shares(n_columns),
-        Poisson.name: lambda: Poisson(n_columns, _optional(given, "max_delta_step", above=False)),
-        Gamma.name: lambda: Gamma(n_columns),
+        Poisson.name: lambda: Poisson(n_columns, max_step),
+        Gamma.name: lambda: Gamma(n_columns, max_step),
         Tweedie.name: lambda: Tweedie(n_columns, _read_power(given.get("tweedie_variance_power"))),
         Cox.name: Cox,
         AcceleratedFailure.name: lambda: _read_lifetimes(given),

@@ -32,7 +32,7 @@ from bosky.runtime.compiler import kernel, task
 from bosky.runtime.team import Team
 from bosky.runtime.vectors import maximum, minimum
 
-LIMIT = 15.0  # On both derivatives with respect to u.
+LIMIT = 15.0  # On both derivatives with respect to u, and on their ratio.
 NARROW = 1e-6  # An interval of u below this is a point, since its probability would cancel.
 START_STEPS, START_ROWS = 12, 20_000
 
@@ -144,8 +144,9 @@ def _differentiate(index: int, _: int, gradients: Gradients, bounds: Bounds) -> 
             probability, density, slope = _interval(kind, lower, upper)
             first = -density / probability
             second = first * first - slope / probability
-        gradients.gradient[row] = minimum(maximum(-first, -LIMIT), LIMIT) / scale
-        gradients.hessian[row] = minimum(maximum(second, 0.0), LIMIT) / (scale * scale)
+        first = minimum(maximum(first, -LIMIT), LIMIT)
+        gradients.gradient[row] = -first / scale
+        gradients.hessian[row] = minimum(maximum(second, abs(first) / LIMIT), LIMIT) / scale**2
     weigh_and_total(gradients, start, stop)
 
 

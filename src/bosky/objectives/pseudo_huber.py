@@ -58,8 +58,9 @@ class PseudoHuber(Pointwise):
         return unit_of(margins - by_column(targets))
 
     def hessian_unit(self, targets: Floats, weights: Floats | None) -> float:
+        """That of a far row, so that a group of them can be split off."""
         ratios = self._distances(targets, weights) / self.constants[:, None]
-        return min(1 / math.hypot(1, quantile_of(own, weights, 0.75)) for own in ratios)
+        return min(1 / math.hypot(1, quantile_of(own, weights, 0.99)) for own in ratios)
 
     def describe(self) -> dict[str, Any]:
         return {"huber_slope": self.constants.squeeze().tolist()}

@@ -3,7 +3,7 @@
 import numpy as np
 
 from bosky.objectives.formulas import by_column
-from bosky.objectives.line_search import Floats
+from bosky.objectives.line_search import Floats, quantile_of
 from bosky.objectives.metrics import unit_of
 from bosky.objectives.pointwise import Pointwise, column_means, derivatives
 from bosky.objectives.precise import log1p
@@ -40,4 +40,5 @@ class SquaredLogError(Pointwise):
         return unit_of(margins - by_column(targets))
 
     def hessian_unit(self, targets: Floats, weights: Floats | None) -> float:
-        return float((1 + column_means(targets, weights).max()) ** -2)
+        """That of a large target, so that a group of them can be split off."""
+        return (1 + max(quantile_of(own, weights, 0.99) for own in by_column(targets))) ** -2

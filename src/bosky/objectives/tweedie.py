@@ -14,8 +14,7 @@ from bosky.objectives.pointwise import Pointwise, column_means, derivatives
 from bosky.objectives.precise import exp, log
 from bosky.objectives.scores.means import bind_mean, mean_of, row_loss, then
 from bosky.runtime.team import Team
-
-POISSON_STEP = 0.7
+from bosky.runtime.vectors import maximum
 
 
 @derivatives
@@ -32,9 +31,10 @@ def _differentiate_tweedie(margin: float, target: float, power: float) -> tuple[
 
 
 @derivatives
-def _differentiate_gamma(margin: float, target: float, _: float) -> tuple[float, float]:
+def _differentiate_gamma(margin: float, target: float, least: float) -> tuple[float, float]:
+    """Without a `least` hessian, rows far below μ would weigh too little to be split off."""
     ratio = target * exp(-margin)
-    return 1 - ratio, ratio
+    return 1 - ratio, maximum(ratio, least)
 
 
 @row_loss
@@ -121,10 +121,10 @@ class LogMean(Pointwise):
 
 class Poisson(LogMean):
     name, metric, power = "count:poisson", "poisson-nloglik", 1.0
-    differentiate, max_delta_step = _differentiate_poisson, POISSON_STEP
+    differentiate, max_delta_step = _differentiate_poisson, 0.7
 
     def __init__(self, n_columns: int, max_delta_step: float | None) -> None:
-        step = POISSON_STEP if max_delta_step is None else max_delta_step
+        step = self.max_delta_step if max_delta_step is None else max_delta_step
         if step > 20:
             raise ValueError(f"For {self.name!r}, max_delta_step must be at most 20, not {step}.")
         super().__init__(n_columns, math.exp(step))
@@ -147,6 +147,10 @@ class Gamma(LogMean):
     name, metric, power = "reg:gamma", "gamma-deviance", 2.0
     differentiate = _differentiate_gamma
     max_delta_step = 3.0  # Newton's step is 1 - μ / y, where the right one is only ln(y / μ).
+
+    def __init__(self, n_columns: int, max_delta_step: float | None) -> None:
+        step = self.max_delta_step if max_delta_step is None else max_delta_step
+        super().__init__(n_columns, 1 / (1 + step) if step else 0.0)
 
     def check_targets(self, targets: Floats, name: str) -> None:
         self.require(targets > 0, targets, name, "be above 0")
