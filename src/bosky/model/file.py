@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bosky.data.table import learn_table
+from bosky.model.container import MAGIC
 from bosky.model.formats.lightgbm_reader import is_lightgbm, read_lightgbm
 from bosky.model.formats.xgboost_reader import is_xgboost, read_xgboost
 from bosky.model.model import Model
@@ -41,4 +42,8 @@ def _read_parts(stream: BufferedReader) -> dict[str, Any]:
         return read_xgboost(stream.read())
     if is_lightgbm(head):
         return read_lightgbm(stream.read())
+    if head and not head.startswith(MAGIC[:1]):
+        raise ValueError(
+            "it is not a bosky model file, nor LightGBM's text, nor XGBoost's JSON or UBJSON"
+        )
     return decode_parts(stream)

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from bosky.model.atomic import write_atomically
 from bosky.model.explaining import Explaining
+from bosky.model.formats.onnx_writer import write_onnx
 from bosky.model.formats.sklearn_reader import read_sklearn
 from bosky.model.formats.xgboost_writer import write_xgboost
 from bosky.model.intervals import PredictingIntervals
@@ -37,12 +38,14 @@ class Model(Explaining, PredictingOne, PredictingIntervals):
         """
         suffix = Path(path).suffix.lower()
         try:
-            if suffix not in (".json", ".ubj"):
+            if suffix == ".onnx":
+                write_atomically(path, [write_onnx(self)])
+            elif suffix in (".json", ".ubj"):
+                write_atomically(path, write_xgboost(self, binary=suffix == ".ubj"))
+            else:
                 raise ValueError("its name must end in .json or .ubj, for XGBoost, or in .onnx")
-            chunks = write_xgboost(self, binary=suffix == ".ubj")
         except ValueError as error:
             raise ValueError(f"cannot export to {os.fspath(path)}: {error}") from error
-        write_atomically(path, chunks)
 
     def __repr__(self) -> str:
         counts = f"trees={self.n_trees}, columns={len(self.schema)}"

@@ -36,6 +36,7 @@ def read_columns(
 
 def _read_pandas_levels(tail: str) -> list[list[Level]]:
     _, found, text = tail.rpartition("\npandas_categorical:")
+    require(found or not text.partition("end of parameters")[2].strip(), "it is cut short")
     try:
         lists = json.loads(text) if found else None
     except (ValueError, RecursionError):
