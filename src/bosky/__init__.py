@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from bosky.data.streams.scan import scan
     from bosky.ensembles.callbacks import Checkpoint, Round
     from bosky.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
     from bosky.estimators.bagging import BaggingClassifier, BaggingRegressor
@@ -46,6 +47,7 @@ __all__ = [
     "Round",
     "cv",
     "load",
+    "scan",
 ]
 
 # Names load on first use, so that serving a model imports no training code.
@@ -70,6 +72,7 @@ _HOMES = {
     "Round": "bosky.ensembles.callbacks",
     "cv": "bosky.estimators.cross_validation",
     "load": "bosky.model.file",
+    "scan": "bosky.data.streams.scan",
 }
 
 

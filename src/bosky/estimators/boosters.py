@@ -24,6 +24,7 @@ from bosky.estimators.inputs import (
     share_labels,
 )
 from bosky.estimators.objective_parameters import choose_for_classifier, choose_for_regressor
+from bosky.estimators.scanned import fit_to_scans, has_scan
 from bosky.model.model import Model
 from bosky.model.widening import add_levels
 from bosky.objectives.aft import AcceleratedFailure
@@ -37,7 +38,7 @@ class _Booster(BoosterSignature):
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         *,
         base_margin: Any = None,
@@ -56,6 +57,8 @@ class _Booster(BoosterSignature):
             base_margin_eval_set: The base margins of each pair's rows.
             init_model: An estimator, Model or file to add `n_estimators` more rounds to.
         """
+        if has_scan(X, eval_set):
+            return fit_to_scans(self, locals())
         plan, _ = self._plan(X, y, sample_weight, base_margin=base_margin, init_model=init_model)
         return self._fit(plan, eval_set, sample_weight_eval_set, base_margin_eval_set)
 

@@ -10,6 +10,7 @@ from bosky.estimators.boosters import _Booster
 from bosky.estimators.inputs import TargetReader, Training, one_each, read_pairs
 from bosky.estimators.judgements import Judged, read_judged, weights_by_row
 from bosky.estimators.objective_parameters import choose_for_ranker
+from bosky.estimators.scanned import fit_to_scans, has_scan
 from bosky.objectives.objective import Objective
 
 
@@ -19,7 +20,7 @@ class BoskyRanker(_Booster):
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         *,
         qid: Any = None,
@@ -37,6 +38,8 @@ class BoskyRanker(_Booster):
             sample_weight: One for each row, or one for each query in the sorted order of the ids.
             eval_qid: A list of the queries of each pair in `eval_set`.
         """
+        if has_scan(X, eval_set):
+            return fit_to_scans(self, locals())
         plan, _ = self._plan(
             X, y, sample_weight, qid=qid, base_margin=base_margin, init_model=init_model
         )

@@ -1,0 +1,1 @@
+"""Tables that arrive in batches, and may be larger than memory."""
