@@ -23,8 +23,8 @@ from benchmarks.options import Options
 from benchmarks.race import WARM_UP_ROUNDS, race
 
 MOST_TEST_ROWS = 20_000
-LEAST_TIMED_SECONDS = 0.05
-CHEAP_SECONDS, CHEAP_RUNS = 0.5, 3
+LEAST_TIMED_SECONDS = 0.02
+CHEAP_SECONDS, CHEAP_RUNS = 0.25, 3
 
 
 def measure(name: str, case: Case, options: Options) -> Iterator[dict]:
@@ -94,9 +94,12 @@ def fit_once(library: str, data: Dataset, settings: Settings, score: bool) -> di
 
 
 def time_call(call: Callable[[], object]) -> float:
-    """Seconds of one call, or the median of several if one is too short to time well."""
+    """Seconds of one call, or the median of several if one is too short to time well.
+
+    In a virtual machine, first touching a few megabytes can take longer than a short fit.
+    """
     times: list[float] = []
-    while sum(times) < LEAST_TIMED_SECONDS:
+    while sum(times) < LEAST_TIMED_SECONDS or (len(times) < 3 and times[0] < CHEAP_SECONDS):
         start = perf_counter()
         call()
         times.append(perf_counter() - start)

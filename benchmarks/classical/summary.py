@@ -5,6 +5,7 @@ from statistics import geometric_mean, median
 
 from benchmarks.classical.cases import FORESTS
 from benchmarks.classical.libraries import ENTRANTS
+from benchmarks.classical.race import CHEAP_SECONDS
 from benchmarks.markdown import Target, target_table
 from benchmarks.records import (
     all_at_least,
@@ -33,7 +34,8 @@ Each cell has the median seconds of a fit, the number of runs in brackets, and t
 Brier score or the root mean squared error. The speed-up is over scikit-learn. "Over rivals" is
 over the faster of YDF and scikit-learn-intelex, if its loss is at most {EQUAL_LOSS - 1:.0%} above
 bosky's; the latter keeps its default of 256 bins, where the others try every cut. AdaBoost may
-stop early, so its times are compared per round."""
+stop early, so its times are compared per round. In any library, a run of under {CHEAP_SECONDS} s is
+the median of at least three fits."""
 
 
 def report(records: list[dict]) -> str:

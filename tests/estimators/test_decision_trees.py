@@ -108,6 +108,20 @@ def test_the_view_matches_scikit_learn():
     np.testing.assert_allclose(ours.predict_log_proba(X), expected)
 
 
+def test_the_methods_of_the_view_match_scikit_learn():
+    X = np.random.default_rng(0).normal(size=(300, 3)).astype(np.float32)
+    kinds = DecisionTreeRegressor, sklearn.tree.DecisionTreeRegressor
+    ours, theirs = (kind(min_samples_leaf=20).fit(X, X[:, 0] * X[:, 1]) for kind in kinds)
+    for normalize in True, False:
+        expected = theirs.tree_.compute_feature_importances(normalize)
+        assert ours.tree_.compute_feature_importances(normalize) == pytest.approx(expected)
+    depths = [fit.tree_.compute_node_depths()[fit.tree_.apply(X)] for fit in (ours, theirs)]
+    np.testing.assert_array_equal(*depths)
+    assert ours.is_categorical_ is None
+    ours.set_params(categorical_features=[1]).fit(X > 0, X[:, 0])
+    assert ours.is_categorical_.tolist() == [False, True, False]
+
+
 def test_the_view_is_read_only_even_after_pickling():
     tree = pickle.loads(pickle.dumps(DecisionTreeRegressor().fit([[0], [1]], [0, 1]))).tree_
     for name in "value", "threshold", "impurity", "children_left":

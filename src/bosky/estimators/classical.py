@@ -4,12 +4,19 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from bosky.estimators.base import TreeEstimator
 
 
 class ClassicalEstimator(TreeEstimator):
+    @property
+    def is_categorical_(self) -> NDArray[np.bool_] | None:
+        """Which columns are categories, or None if none is."""
+        mask = np.array([column.is_category for column in self._model.schema.columns])
+        return mask if mask.any() else None
+
     @property
     def _has_classes(self) -> bool:
         return isinstance(self, ClassifierMixin)

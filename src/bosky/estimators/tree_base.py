@@ -125,11 +125,11 @@ class DecisionTree(MultiOutputMixin, ClassicalEstimator):
 
     def apply(self, X: Any, check_input: bool = True) -> NDArray[np.int32]:
         """The leaf that each row reaches, as its position in the arrays of `tree_`."""
-        return self._model.apply(X)[:, 0]
+        return self._view.apply(X)
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """A sparse matrix, (rows, nodes), with a 1 at each node that a row passes."""
-        return self._view.trace(self.apply(X))
+        return self._view.decision_path(X)
 
     def get_depth(self) -> int:
         """The most splits on the way to a leaf."""

@@ -61,6 +61,21 @@ class TreeView:
     def max_n_classes(self) -> int:
         return int(self.n_classes.max())
 
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        return self._model.apply(X)[:, 0]
+
+    def decision_path(self, X: Any) -> Any:
+        return self.trace(self.apply(X))
+
+    def compute_node_depths(self) -> NDArray[np.int64]:
+        """The root's is 1."""
+        return np.asarray(self.depth + 1)
+
+    def compute_feature_importances(self, normalize: bool = True) -> NDArray[np.float64]:
+        """Each column's gain: over the total gain, or else over the total weight."""
+        gains = np.array(list(self._model.importance("gain").values()))
+        return np.asarray(gains / ((gains.sum() or 1.0) if normalize else self._tree.cover[0]))
+
     def trace(self, leaves: NDArray[np.int32]) -> Any:
         """A sparse matrix, (rows, nodes), that marks the way to each of these leaves."""
         ends = np.cumsum(self.depth[leaves] + 1)

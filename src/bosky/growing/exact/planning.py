@@ -40,7 +40,8 @@ def plan_search(table: SortedTable, limits: Limits, is_one_number: bool) -> Plan
         columns, summing = _choose_bucketed(ranks, n_searched, drawn_share)
         n_histograms = int(min(2 ** min(limits.max_depth - 1, 40), limits.max_leaves))
         fits = 0 < 8 * STRIDE * len(columns) * n_histograms <= MOST_HISTOGRAM_BYTES
-        if fits and summing < scanning + min(keeping, fetching):
+        kept_share = 1 - 1 / math.log2(n_searched + 1)  # The last depth divides no entries.
+        if fits and summing < scanning + min(keeping * kept_share, fetching):
             lookup = NO_LOOKUPS._replace(position=np.full(n_columns, NO_LOOKUP))
             return Plan(False, lookup, make_buckets(ranks, columns, n_histograms))
     keeps_runs = bool(keeping <= fetching)
