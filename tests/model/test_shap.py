@@ -106,6 +106,7 @@ def test_values_and_interactions_match_brute_force(seed, shape):
         expected = brute_force(model, rows[row])
         assert_allclose(values[row], expected[0], atol=1e-12)
         assert_allclose(pairs[row], expected[1], atol=1e-12)
+    assert_allclose(model.shap_values(rows[:2]).reshape(2, -1, 6), values[:2], atol=1e-12)
     assert_allclose(values.sum(axis=2), naive_walk(model, rows)[0], atol=1e-12)
 
 
@@ -125,6 +126,7 @@ def test_values_sum_to_the_margin_on_a_chain_of_one_hot_columns(depth, cover_of_
     rows = np.vstack([np.zeros(depth), np.eye(depth)[[0, depth // 2, -1]], np.ones(depth)])
     values = model.shap_values(rows)
     assert_allclose(values.sum(axis=1), model.predict(rows), rtol=0, atol=1e-9)
+    assert_allclose(model.shap_values(rows[:2]), values[:2], rtol=0, atol=1e-9)
     if depth <= 100:
         assert_allclose(model.shap_interaction_values(rows).sum(axis=2), values, atol=1e-10)
 
@@ -220,7 +222,10 @@ def test_the_same_bits_for_any_threads_batches_and_callers(monkeypatch):
     model, rows = with_covers(random_model(3, 20, n_outputs=2), 3), random_rows(3, 333)
     for explain in model.shap_values, model.shap_interaction_values:
         expected = explain(rows, n_jobs=1)
-        assert_array_equal(explain(rows[200:201]), expected[200:201])
+        assert_array_equal(explain(rows[200:205]), expected[200:205])
+        with ThreadPoolExecutor(3) as pool:
+            alone = np.concatenate(list(pool.map(explain, rows[:, None])))
+        assert_allclose(alone, expected, atol=1e-13)
         with ThreadPoolExecutor(3) as pool:
             for found in [pool.submit(explain, rows, n_jobs=n) for n in (2, 3, 7)]:
                 assert_array_equal(found.result(), expected)

@@ -14,19 +14,27 @@ from bosky.runtime.team import Call
 
 
 class _Target(NamedTuple):
-    numbers: NDArray[np.float64]
+    columns: NDArray[np.float64]
 
 
 def read_cells(table: Table, column: int) -> NDArray[np.float64]:
     """Numbers or codes, with NaN where they are missing."""
-    target = _Target(np.empty(table.n_rows))
+    target = _Target(np.empty((1, table.n_rows)))
     Call(_read, table.cells, target)(column)
-    return target.numbers
+    return target.columns.reshape(-1)
+
+
+def read_matrix(table: Table) -> NDArray[np.float64]:
+    """The cells of all columns: (rows, columns)."""
+    target = _Target(np.empty((table.n_columns, table.n_rows)))
+    Call(_read, table.cells, target)(0)
+    return target.columns.T
 
 
 @task
-def _read(column: int, _: int, cells: Cells, target: _Target) -> None:
-    read_column(cells, column, 0, target.numbers)
+def _read(first: int, _: int, cells: Cells, target: _Target) -> None:
+    for index in range(len(target.columns)):
+        read_column(cells, first + index, 0, target.columns[index])
 
 
 def replace_cells(table: Table, column: int, cells: NDArray[np.float64] | float) -> Table:

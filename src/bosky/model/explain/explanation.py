@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bosky.model.explain.cells import read_cells, to_values
+from bosky.model.explain.cells import read_matrix, to_values
 from bosky.model.explain.extras import import_extra
 from bosky.model.explain.inspection import Inspection
 from bosky.model.explain.outputs import name_outputs
@@ -16,7 +16,7 @@ def make_explanation(rows: Inspection) -> Any:
     values = np.moveaxis(rows.find_shap(), 1, 2)  # There, the outputs come last.
     values = values[..., 0] if model.n_outputs == 1 else values
     # shap colours by `data`, which holds the codes of categories, and labels by `display_data`.
-    data = np.column_stack([read_cells(table, column) for column in range(table.n_columns)])
+    data = read_matrix(table)
     shown = data.astype(object) if model.schema.converted else None
     for position in model.schema.converted:
         own = to_values(data[:, position], model.schema.columns[position])

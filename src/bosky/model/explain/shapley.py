@@ -2,17 +2,22 @@
 
 import itertools
 import math
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from bosky.data.layout import Layout
 from bosky.data.table import Table
-from bosky.model.explain.soft_splits import SPLIT, Path
-from bosky.model.explain.survey import Survey, survey_forest
-from bosky.model.explain.sweep import Sweep, sweep_block
+from bosky.model.explain.cells import read_matrix
+from bosky.model.explain.quadrature import count_points, lay_out_rules
+from bosky.model.explain.soft_splits import Path
+from bosky.model.explain.survey import survey_forest
+from bosky.model.explain.sweep import PASS_POINTS, Sweep, sweep_block
+from bosky.model.links import Floats
 from bosky.model.parts import Parts
 from bosky.runtime.memory import zeros_aligned
-from bosky.runtime.team import Team, count_threads
+from bosky.runtime.records import Record
+from bosky.runtime.team import Call, Team, count_threads
 from bosky.runtime.vectors import LANES
 
 MAX_RESULT = 2**32  # Numbers in one result: 32 GiB.
@@ -20,8 +25,17 @@ MAX_PAIRED_FEATURES = 4096  # Their pairs take 1 GiB for each thread.
 
 _BLOCK_VECTORS = 7  # An odd number of cache lines, so that blocks do not compete for cache sets.
 _MAX_SCRATCH = 2**21  # Numbers for each thread, unless one vector of rows needs more.
-_TASK_WORK = 2**22  # Nodes times points in one task, which Ctrl-C has to wait for.
-_THREAD_WORK = 2**17  # Nodes times points times vectors of rows that repay starting a thread.
+_TASK_WORK = 2**21  # Splits times points in one task, which Ctrl-C has to wait for.
+_THREAD_WORK = 2**16  # Splits times points times vectors of rows that repay starting a thread.
+_LONE_ROWS = 3  # Up to so many rows are quicker one by one than in a vector that is half empty.
+
+
+class _Bench(NamedTuple):
+    """Calls that are ready for one row. Setting them up would take longer than running them."""
+
+    row: Floats
+    result: Floats
+    calls: list[Call]
 
 
 class Explainer:
@@ -34,43 +48,89 @@ class Explainer:
                 "Permutation importance and partial dependence work for it."
             )
         self._forest, self._n_columns = model.forest, len(model.schema)
-        self._survey = survey_forest(model)
-        work = np.cumsum(np.diff(self._forest.first_node) * self._survey.n_points)
-        self._work = int(work.max(initial=0)) * self._forest.width
+        self._survey = survey = survey_forest(model)
+        self._depth = int(survey.splits["level"].max(initial=0)) + 1
+        n_points = count_points(survey.most_features)
+        self._rules = {False: lay_out_rules(n_points, LANES), True: lay_out_rules(n_points, 1)}
+        work = np.cumsum(np.diff(survey.first_split) * n_points)
+        self._work = int(work.max(initial=0)) * model.forest.width
         # Trees are added up in these stretches, however many threads there are.
         cuts = np.flatnonzero(np.diff(work // _TASK_WORK)) + 1
         self._stretches = list(itertools.pairwise([0, *cuts.tolist(), model.n_trees]))
+        self._idle: dict[bool, list[_Bench]] = {False: [], True: []}
 
     def find_values(
-        self, table: Table, start: NDArray[np.float64], has_pairs: bool, n_jobs: int | None
-    ) -> NDArray[np.float64]:
+        self, table: Table, start: Floats, has_pairs: bool, n_jobs: int | None
+    ) -> Floats:
         """(rows, outputs, columns + 1), with that last axis twice for pairs.
 
         `table` includes the derived columns. `start` is the margin before any tree.
         """
-        survey, n_slots = self._survey, len(self._survey.feature)
-        width, n_outputs = self._n_columns + 1, len(survey.expected)
-        shape = (table.n_rows, n_outputs, width, width if has_pairs else 1)
-        _check_size(shape, n_slots * has_pairs)
-        result = np.zeros(shape)
-        result[:, :, -1, -1] = start + survey.expected
-
-        n_vectors, n_partners = -(-table.n_rows // LANES), n_slots if has_pairs else 1
+        width, expected = self._n_columns + 1, self._survey.expected
+        shape = (table.n_rows, len(expected), width, width if has_pairs else 1)
+        _check_size(shape, len(self._survey.feature) * has_pairs)
+        n_vectors = -(-table.n_rows // LANES)
         n_threads = max(1, n_vectors * self._work // _THREAD_WORK)
         if n_threads > 1 or n_jobs is not None:  # Counting the cores takes longer than a few rows.
-            n_threads = min(n_threads, n_vectors * n_outputs, count_threads(n_jobs)) or 1
-        per_row = n_slots * (1 + n_partners) + 4 * LANES * int(survey.depth.max(initial=1))
-        affordable = _MAX_SCRATCH // (LANES * per_row)
-        block_rows = LANES * max(1, min(_BLOCK_VECTORS, affordable, -(-n_vectors // n_threads)))
-
-        path = _make_path(survey, n_threads, block_rows)
-        credits = zeros_aligned((n_threads, n_slots, n_partners, block_rows), np.float64)
-        with Team(n_threads) as team:
-            for first, end in self._stretches:
-                sweep = Sweep(first, end, has_pairs, result, credits)
-                job = team.bind(sweep_block, table.cells, self._forest, survey, path, sweep)
-                job.run(-(-table.n_rows // block_rows) * n_outputs)
+            n_threads = min(n_threads, n_vectors * len(expected), count_threads(n_jobs))
+        result = np.zeros(shape)
+        if table.n_rows <= _LONE_ROWS and result.size * LANES <= _MAX_SCRATCH:
+            self._add_one_by_one(table, result, has_pairs)
+        else:
+            self._add_in_blocks(table, result, has_pairs, n_threads)
+        result[:, :, -1, -1] = start + expected
         return result if has_pairs else result[..., 0]
+
+    def _add_in_blocks(self, table: Table, result: Floats, has_pairs: bool, n_threads: int) -> None:
+        n_slots = len(self._survey.feature)
+        per_row = n_slots * (2 + n_slots * has_pairs) + 4 * PASS_POINTS * self._depth
+        affordable, wanted = _MAX_SCRATCH // per_row // LANES, -(-len(result) // n_threads // LANES)
+        n_rows = LANES * max(1, min(_BLOCK_VECTORS, affordable, wanted))
+        with Team(n_threads) as team:
+            for records in self._prepare(result, has_pairs, False, n_threads, n_rows):
+                job = team.bind(sweep_block, table.cells, *records)
+                job.run(-(-len(result) // n_rows) * result.shape[1])
+
+    def _add_one_by_one(self, table: Table, result: Floats, has_pairs: bool) -> None:
+        try:  # A list hands each bench to one thread at a time.
+            bench = self._idle[has_pairs].pop()
+        except IndexError:
+            bench = self._make_bench(table.n_columns, result[:1].copy(), has_pairs)
+        for row, cells in enumerate(read_matrix(table)):
+            bench.row[:], bench.result[:] = cells, 0
+            for call, output in itertools.product(bench.calls, range(result.shape[1])):
+                call(output)
+            result[row] = bench.result
+        self._idle[has_pairs].append(bench)
+
+    def _make_bench(self, n_features: int, result: Floats, has_pairs: bool) -> _Bench:
+        row, layout = np.zeros((1, n_features)), Layout(1, n_features)
+        layout.place_matrix(np.arange(n_features), row, math.nan)
+        calls = [
+            Call(sweep_block, layout.cells, *records, is_long=True)
+            for records in self._prepare(result, has_pairs, True, 1, LANES)
+        ]
+        return _Bench(row, result, calls)
+
+    def _prepare(
+        self, result: Floats, has_pairs: bool, is_lone: bool, n_threads: int, n_rows: int
+    ) -> list[tuple[Record, ...]]:
+        """The kernel's records for each stretch of trees, all but the cells."""
+        rules, n_slots = self._rules[is_lone], len(self._survey.feature)
+        n_points = min(PASS_POINTS, int(rules.n_vectors.max(initial=1)))
+        path = _make_path(n_threads, self._depth, n_rows, n_points)
+        numbers = _floats(n_threads, n_slots, n_rows)
+        credits = _floats(n_threads, n_slots, n_slots if has_pairs else 1, n_rows)
+        return [
+            (
+                self._forest,
+                self._survey,
+                rules,
+                path,
+                Sweep(*ends, has_pairs, is_lone, result, numbers, credits),
+            )
+            for ends in self._stretches
+        ]
 
 
 def _check_size(shape: tuple[int, ...], n_paired: int) -> None:
@@ -86,29 +146,24 @@ def _check_size(shape: tuple[int, ...], n_paired: int) -> None:
         )
 
 
-def _make_path(survey: Survey, n_threads: int, n_rows: int) -> Path:
-    n_levels, n_slots = int(survey.depth.max(initial=1)), len(survey.feature)
-    n_edges = 2 * n_levels + 2
-    by_row_and_point = n_rows * min(LANES, int(survey.n_points.max(initial=1)))
-
-    def floats(*shape: int) -> NDArray[np.float64]:
-        return zeros_aligned((n_threads, *shape), np.float64)
-
-    # The spare items keep each thread's cache lines apart from those of the next.
+def _make_path(n_threads: int, depth: int, n_rows: int, n_points: int) -> Path:
+    # The spare levels keep each thread's cache lines apart from those of the next.
+    n_levels = n_threads * (depth + LANES)
     path = Path(
-        splits=np.zeros((n_threads, n_levels + LANES), SPLIT),
-        known=floats(n_levels, LANES),
-        rate=floats(n_levels, LANES),
-        pull=floats(n_levels, n_rows),
-        reach=floats(n_levels, by_row_and_point),
-        kept=np.ones((n_threads, n_edges + LANES)),
-        agrees=floats(n_edges, n_rows),
-        slope=floats(n_edges, LANES),
-        mean=floats(n_edges, by_row_and_point),
-        mean_step=np.zeros((n_threads, n_edges + LANES), np.int64),
-        last_edge=np.zeros((n_threads, n_slots + LANES), np.int64),
-        numbers=floats(n_slots, n_rows),
-        terms=floats(by_row_and_point),
+        split=np.zeros(n_levels, np.int64),
+        known=_floats(n_levels, n_points * LANES),
+        rate=_floats(n_levels, n_points * LANES),
+        pull=_floats(n_levels, n_rows),
+        reach=_floats(n_levels, n_rows * n_points),
+        agrees=_floats(2 * n_levels, n_rows),
+        is_followed=np.zeros(2 * n_levels, np.int64),
+        slope=_floats(2 * n_levels, n_points * LANES),
+        mean=_floats(2 * n_levels, n_rows * n_points),
+        mean_step=np.zeros(2 * n_levels, np.int64),
     )
-    path.reach[:, 0] = path.agrees[:, 0] = 1
+    path.agrees[:: 2 * (depth + LANES)] = 1  # Every row takes the edge into the root.
     return path
+
+
+def _floats(*shape: int) -> Floats:
+    return zeros_aligned(shape, np.float64)

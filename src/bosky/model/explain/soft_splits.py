@@ -19,61 +19,46 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bosky.model.explain.survey import share_of
 from bosky.model.forest import Forest
 from bosky.runtime.compiler import kernel
 from bosky.runtime.vectors import LANES, load, repeat, select, store
 
-SPLIT = np.dtype(
-    [
-        ("node", np.int64),
-        ("edge", np.int64),  # That leads to it.
-        ("slot", np.int64),
-        ("earlier", np.int64),  # The edge of the last split above it on the same feature.
-        ("next_side", np.int64),
-        ("share", np.float64),
-    ]
-)
-
 
 class Path(NamedTuple):
-    """The way from the root to the split at hand. The first axis is always the worker.
+    """The way from the root to the split at hand. Each worker has a stretch of every array.
 
-    The split at level d has the edges 2 d + 2 and 2 d + 3. Edge 0, into the root, keeps all the
-    cover, and every row agrees with it. Arrays by row and point hold a vector of rows for each
-    point in turn, and then the next vector of rows.
+    Kernels take the `level` of a split counted from the start of the arrays, so that its edges are
+    2 level + 2 and 2 level + 3 there too. What is by point has a vector for each. What is by row
+    and point has those for one vector of rows, and then those for the next.
     """
 
     # Per level.
-    splits: NDArray[Any]  # Of SPLIT.
+    split: NDArray[np.int64]
     known: NDArray[np.float64]  # By point: p.
     rate: NDArray[np.float64]  # By point: dp/dt, times the weights of the point and the tree.
     pull: NDArray[np.float64]  # By row.
     reach: NDArray[np.float64]  # By row and point: the chance of getting here.
     # Per edge.
-    kept: NDArray[np.float64]  # z, of this edge and the earlier ones on its feature.
-    agrees: NDArray[np.float64]  # By row: 1 if it takes all of those edges, or else 0.
+    agrees: NDArray[np.float64]  # By row: 1 if it takes this and the feature's earlier edges.
+    is_followed: NDArray[np.int64]  # By a later split on its feature.
     slope: NDArray[np.float64]  # By point: d log(t + (1 - t) z) / dt.
     mean: NDArray[np.float64]  # By row and point: the expected value of the subtree.
     mean_step: NDArray[np.int64]  # 1; or 0 if the mean is a constant, which is stored only once.
-    # Per slot.
-    last_edge: NDArray[np.int64]
-    numbers: NDArray[np.float64]  # By row: the feature's values.
-    # Of the split that was closed last. By row and point: what it added to the integral.
-    terms: NDArray[np.float64]
 
 
 @kernel
-def route(forest: Forest, node: int, numbers: Any, goes_left: Any, n_rows: int) -> None:
+def route(forest: Forest, split: Any, numbers: Any, goes_left: Any, n_rows: int) -> None:
     """Write 1 for each row that the split sends left, and 0 for the others."""
-    first, if_missing = forest.first_word[node], 1.0 * forest.missing_left[node]
-    n_codes = 64 * (forest.first_word[node + 1] - first)
-    if n_codes == 0:
-        threshold = forest.threshold[node]
+    if_missing, threshold = 1.0 * split.missing_left, split.threshold
+    if not split.has_set:
         for row in range(0, n_rows, LANES):
             x = load(numbers, row)
             otherwise = select(x > threshold, repeat(0.0), if_missing)
             store(goes_left, row, select(threshold >= x, 1.0, otherwise))
         return
+    first = forest.first_word[split.node]
+    n_codes = 64 * (forest.first_word[split.node + 1] - first)
     for row in range(n_rows):
         is_covered = numbers[row] < n_codes
         code = int(select(is_covered, numbers[row], 0.0))
@@ -82,86 +67,89 @@ def route(forest: Forest, node: int, numbers: Any, goes_left: Any, n_rows: int) 
 
 
 @kernel
-def divide_rows(path: Path, worker: int, level: int, n_rows: int) -> None:
+def divide_rows(path: Path, level: int, earlier: int, share: float, n_rows: int) -> None:
     """Turn the routes, which lie in `pull`, into the pull and each edge's agreement."""
-    split, pull, agrees = path.splits[worker, level], path.pull[worker, level], path.agrees[worker]
-    before, left, right = agrees[split.earlier], agrees[2 * level + 2], agrees[2 * level + 3]
-    share = split.share
     for row in range(0, n_rows, LANES):
-        agreeing = load(before, row)
-        going_left = agreeing * load(pull, row)
-        store(left, row, going_left)
-        store(right, row, agreeing - going_left)
-        store(pull, row, going_left - agreeing * share)
+        agreeing = load(path.agrees[earlier], row)
+        going_left = agreeing * load(path.pull[level], row)
+        store(path.agrees[2 * level + 2], row, going_left)
+        store(path.agrees[2 * level + 3], row, agreeing - going_left)
+        store(path.pull[level], row, going_left - agreeing * share)
 
 
 @kernel
-def pass_down(
-    path: Path, worker: int, level: int, share: float, sign: float, n_rows: int, n_points: int
+def weigh_points(
+    path: Path, level: int, z: float, points: Any, weights: Any, weight: float, n_points: int
 ) -> None:
-    """The reach of a child that has this `share` of the cover. `sign` is -1 for the right one."""
-    known, pulls = path.known[worker, level], path.pull[worker, level]
-    reach, below = path.reach[worker, level], path.reach[worker, level + 1]
-    for row in range(0, n_rows, LANES):
-        pull = load(pulls, row) * sign
-        for point in range(n_points):
-            at = row * n_points + point * LANES
-            store(below, at, load(reach, at) * (share + pull * known[point]))
+    for at in range(0, n_points * LANES, LANES):
+        t = load(points, at)
+        inverse = 1.0 / (t + (1.0 - t) * z)
+        store(path.known[level], at, t * inverse)
+        store(path.rate[level], at, z * inverse * inverse * (load(weights, at) * weight))
 
 
 @kernel
-def pass_up(path: Path, worker: int, level: int, credit: Any, n_rows: int, n_points: int) -> None:
-    """Find a split's mean from those of its children, and add to its feature's `credit`."""
-    split, means, steps = path.splits[worker, level], path.mean[worker], path.mean_step[worker]
-    known, rate = path.known[worker, level], path.rate[worker, level]
-    reach, pulls, terms = path.reach[worker, level], path.pull[worker, level], path.terms[worker]
-    own, lefts, rights = means[split.edge], means[2 * level + 2], means[2 * level + 3]
-    share, left_step, right_step = split.share, steps[2 * level + 2], steps[2 * level + 3]
-    steps[split.edge] = 1
+def pass_down(path: Path, level: int, split: Any, edge: int, n_rows: int, n_points: int) -> None:
+    """Find the reach of the child at this edge."""
+    known, reach, below = path.known[level], path.reach[level], path.reach[level + 1]
+    share, sign = share_of(split, edge), 1.0 - 2 * (edge & 1)
     for row in range(0, n_rows, LANES):
-        pull, total = load(pulls, row), repeat(0.0)
-        for point in range(n_points):
-            at = row * n_points + point * LANES
+        pull = load(path.pull[level], row) * sign
+        for point in range(0, n_points * LANES, LANES):
+            at = row * n_points + point
+            store(below, at, load(reach, at) * (share + pull * load(known, point)))
+
+
+@kernel
+def pass_up(
+    path: Path, level: int, edge: int, share: float, credit: Any, n_rows: int, n_points: int
+) -> None:
+    """Find a split's mean from those of its children, and add to its feature's `credit`.
+
+    The terms of that sum take the place of `reach`, which is not needed again.
+    """
+    known, rate, reach, own = (
+        path.known[level],
+        path.rate[level],
+        path.reach[level],
+        path.mean[edge],
+    )
+    lefts, left_step = path.mean[2 * level + 2], path.mean_step[2 * level + 2]
+    rights, right_step = path.mean[2 * level + 3], path.mean_step[2 * level + 3]
+    path.mean_step[edge] = 1
+    for row in range(0, n_rows, LANES):
+        pull, total = load(path.pull[level], row), load(credit, row)
+        for point in range(0, n_points * LANES, LANES):
+            at = row * n_points + point
             right = load(rights, at * right_step)
             gap = load(lefts, at * left_step) - right
-            store(own, at, right + gap * (share + pull * known[point]))
-            term = load(reach, at) * gap * (pull * rate[point])
-            store(terms, at, term)
+            store(own, at, right + gap * (share + pull * load(known, point)))
+            term = load(reach, at) * gap * (pull * load(rate, point))
+            store(reach, at, term)
             total += term
-        store(credit, row, load(credit, row) + total)
+        store(credit, row, total)
 
 
 @kernel
-def credit_pairs(
-    path: Path, worker: int, level: int, points: Any, credits: Any, n_rows: int, n_points: int
+def weigh_edge(path: Path, edge: int, z: float, points: Any, n_points: int) -> None:
+    for at in range(0, n_points * LANES, LANES):
+        t = load(points, at)
+        store(path.slope[edge], at, (1.0 - z) / (t + (1.0 - t) * z))
+
+
+@kernel
+def credit_pair(
+    path: Path, level: int, edge: int, falling: Any, credit: Any, n_rows: int, n_points: int
 ) -> None:
-    """Differentiate the last terms again, by each other feature above. Only `reach` depends on it.
+    """Differentiate a split's terms again, by the feature of an edge above it.
 
-    It has the factor t + (1 - t) z in rows that agree with that feature, and (1 - t) z in others.
+    Only its reach depends on that, by the factor t + (1 - t) z in rows that agree with the edge,
+    and (1 - t) z in the others. `falling` is d log(1 - t) / dt.
     """
-    splits, terms = path.splits[worker], path.terms[worker]
-    # These two have served their purpose.
-    disagreeing, falling = path.pull[worker, level], path.known[worker, level]
-    store(falling, 0, 1.0 / (points - 1.0))
+    terms, slope = path.reach[level], path.slope[edge]
     for row in range(0, n_rows, LANES):
-        store(disagreeing, row, _weigh_terms(terms, falling, row, n_points))
-    for above in range(level):
-        slot, edge = splits[above].slot, splits[above + 1].edge
-        if slot != splits[level].slot and edge == path.last_edge[worker, slot]:
-            credit, agrees, slope = (
-                credits[slot],
-                path.agrees[worker, edge],
-                path.slope[worker, edge],
-            )
-            for row in range(0, n_rows, LANES):
-                agreeing = _weigh_terms(terms, slope, row, n_points)
-                amount = select(load(agrees, row) > 0.0, agreeing, load(disagreeing, row))
-                store(credit, row, load(credit, row) + amount)
-
-
-@kernel
-def _weigh_terms(terms: Any, factors: Any, row: int, n_points: int) -> Any:
-    total = repeat(0.0)
-    for point in range(n_points):
-        total += load(terms, row * n_points + point * LANES) * factors[point]
-    return total
+        agrees, total = load(path.agrees[edge], row) > 0.0, load(credit, row)
+        for point in range(0, n_points * LANES, LANES):
+            factor = select(agrees, load(slope, point), load(falling, point))
+            total += load(terms, row * n_points + point) * factor
+        store(credit, row, total)

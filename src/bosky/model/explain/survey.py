@@ -1,7 +1,6 @@
-"""What SHAP values need to know of a forest, whatever the rows."""
+"""What SHAP values need to know of a forest, whatever the rows: its splits, depth first."""
 
-import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,120 +10,132 @@ from bosky.model.forest import LEAF, Forest
 from bosky.model.parts import Parts
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.team import Team
-from bosky.runtime.vectors import LANES
+
+# On a path from the root, the split at level d has the edges 2 d + 2 and 2 d + 3. Edge 0 leads into
+# the root, and stands for all that comes before a feature's first split: it keeps all the cover.
+SPLIT = np.dtype(
+    [
+        ("node", np.int64),
+        ("left", np.int64),  # The node of the left child.
+        ("threshold", np.float64),
+        ("share", np.float64),  # Of its cover, that went left.
+        ("kept", np.float64),  # The product of the shares of the earlier edges on its feature.
+        ("slot", np.int32),
+        ("level", np.int32),
+        ("edge", np.int32),  # That leads to it.
+        ("earlier", np.int32),  # The last edge above it on its feature.
+        ("n_below", np.int32),  # Splits in its subtree, itself included.
+        ("missing_left", np.bool_),
+        ("has_set", np.bool_),
+    ],
+    align=True,
+)
 
 
 class Survey(NamedTuple):
-    """The features that the trees use are numbered by *slots*, the commonest first."""
+    """The features that the trees use are numbered by *slots*."""
 
     feature: NDArray[np.int64]  # Of each slot.
-    slot: NDArray[np.int64]  # Of each feature.
     sources: Sources  # Of the slots.
-    # Per tree.
-    depth: NDArray[np.int64]
-    first_point: NDArray[np.int64]
-    n_points: NDArray[np.int64]
+    first_split: NDArray[np.int64]  # Per tree, with one extra entry at the end.
+    most_features: NDArray[np.int64]  # Per tree: how many different ones a path has at most.
+    splits: NDArray[Any]  # Of SPLIT.
     # Per node and part of a leaf: the value that all leaves below share, or NaN if they differ.
     plateau: NDArray[np.float64]
-    # Per output: the mean of the trees' sum, over the training cover.
-    expected: NDArray[np.float64]
-    # Rules for integrals from 0 to 1, one after another, with room to load a vector at any point.
-    points: NDArray[np.float64]
-    weights: NDArray[np.float64]
+    expected: NDArray[np.float64]  # Per output: the mean of the trees' sum, over the cover.
 
 
 class _Scratch(NamedTuple):
-    most_features: NDArray[np.int64]  # Per tree, on any path; or a little more.
-    # Per node of one tree.
-    depth: NDArray[np.int64]
+    slot: NDArray[np.int64]  # Per feature.
+    last_edge: NDArray[np.int64]  # Per slot.
+    # Per level.
+    split: NDArray[np.int64]
+    next_side: NDArray[np.int64]
     n_features: NDArray[np.int64]
-    slots_seen: NDArray[np.int64]  # A bit for each of the first slots.
-    share: NDArray[np.float64]  # Of the root's cover.
-
-
-_N_BITS = 63
+    mass: NDArray[np.float64]  # The share of the root's cover.
 
 
 def survey_forest(model: Parts) -> Survey:
     forest = model.forest
-    counts = np.bincount(forest.feature - LEAF)[1:]
-    features = np.argsort(-counts, kind="stable")
-    used = features[: np.count_nonzero(counts)]
-    per_tree = np.zeros((4, forest.n_trees), np.int64)
+    is_used = np.bincount(forest.feature - LEAF)[1:] > 0
+    used, n_splits = np.flatnonzero(is_used), np.diff(forest.first_node) // 2
     survey = Survey(
         feature=used,
-        slot=np.argsort(features),
         sources=find_sources(model, used),
-        depth=per_tree[0],
-        first_point=per_tree[1],
-        n_points=per_tree[2],
+        first_split=np.append(0, n_splits.cumsum()),
+        most_features=np.zeros(forest.n_trees, np.int64),
+        splits=np.zeros(n_splits.sum(), SPLIT),
         plateau=forest.value.copy(),
         expected=np.zeros(model.n_outputs),
-        points=np.empty(0),
-        weights=np.empty(0),
     )
-    largest = int(np.diff(forest.first_node).max(initial=0))
-    per_node = np.zeros((3, largest), np.int64)
-    scratch = _Scratch(per_tree[3], per_node[0], per_node[1], per_node[2], np.ones(largest))
+    n_levels = int(n_splits.max(initial=0)) + 1
+    split, next_side, n_features = np.zeros((3, n_levels), np.int64)
+    slot, last_edge = is_used.cumsum() - 1, np.zeros(len(used), np.int64)
+    scratch = _Scratch(slot, last_edge, split, next_side, n_features, np.ones(n_levels))
     with Team(1) as team:
         team.bind(_survey_tree, forest, survey, scratch).run(forest.n_trees)
-
-    survey.n_points[:] = _count_points(scratch.most_features)
-    sizes, rule_of_tree = np.unique(survey.n_points, return_inverse=True)
-    survey.first_point[:] = (np.cumsum(sizes) - sizes)[rule_of_tree]
-    rules = np.hstack([*map(_gauss_legendre, sizes.tolist()), np.full((2, LANES), 0.5)])
-    return survey._replace(points=rules[0].copy(), weights=rules[1].copy())
-
-
-def _count_points(n_features: NDArray[np.int64]) -> NDArray[np.int64]:
-    """A path of d features gives a polynomial of degree d - 1, for which d / 2 points are exact.
-
-    It is a product of factors no larger than |t| + |1 - t|, so the error of n points also falls as
-    exp(-2 n² / d). That is below rounding from n² = 20 d on, which is less on very long paths.
-    """
-    exact, enough = (n_features + 1) // 2, np.ceil(np.sqrt(20 * n_features)).astype(np.int64)
-    return np.asarray(np.maximum(np.minimum(exact, enough), 1))
-
-
-@functools.cache
-def _gauss_legendre(n_points: int) -> NDArray[np.float64]:
-    points, weights = np.polynomial.legendre.leggauss(n_points)
-    return np.array([(points + 1) / 2, weights / 2])
-
-
-@kernel
-def left_share(forest: Forest, left: int) -> float:
-    """The share of a split's cover that went left. It is a half if neither child has any."""
-    own, other = max(forest.cover[left], 0.0) / 2, max(forest.cover[left + 1], 0.0) / 2
-    return float(own / (own + other)) if own + other > 0 else 0.5
+    return survey
 
 
 @task
 def _survey_tree(tree: int, _: int, forest: Forest, survey: Survey, scratch: _Scratch) -> None:
-    root, end = forest.first_node[tree], forest.first_node[tree + 1]
-    width = forest.value.shape[1]
-    for node in range(end - root):
-        if forest.feature[root + node] == LEAF:
-            survey.depth[tree] = max(survey.depth[tree], scratch.depth[node])
-            scratch.most_features[tree] = max(scratch.most_features[tree], scratch.n_features[node])
-            weight = forest.weight[tree] * scratch.share[node]
-            for k in range(width):
-                survey.expected[forest.output[tree] + k] += weight * forest.value[root + node, k]
-            continue
-        slot, left = survey.slot[forest.feature[root + node]], forest.left[root + node]
-        bit = 1 << slot if slot < _N_BITS else 0
-        is_new = scratch.slots_seen[node] & bit == 0
-        for child in range(left, left + 2):
-            scratch.depth[child] = scratch.depth[node] + 1
-            scratch.n_features[child] = scratch.n_features[node] + is_new
-            scratch.slots_seen[child] = scratch.slots_seen[node] | bit
-        share = left_share(forest, root + left)
-        scratch.share[left] = scratch.share[node] * share
-        scratch.share[left + 1] = scratch.share[node] * (1 - share)
+    root, index = forest.first_node[tree], survey.first_split[tree]
+    node, level, edge = root, 0, 0
+    while True:
+        if forest.feature[node] == LEAF:
+            survey.most_features[tree] = max(survey.most_features[tree], scratch.n_features[level])
+            weight, output = forest.weight[tree] * scratch.mass[level], forest.output[tree]
+            for part in range(forest.value.shape[1]):
+                survey.expected[output + part] += weight * forest.value[node, part]
+            level -= 1
+        else:
+            _describe_split(forest, survey, scratch, index, root, node, edge)
+            scratch.split[level], scratch.next_side[level] = index, 0
+            index += 1
+        while level >= 0 and scratch.next_side[level] == 2:
+            split = survey.splits[scratch.split[level]]
+            split.n_below, scratch.last_edge[split.slot] = (
+                index - scratch.split[level],
+                split.earlier,
+            )
+            _find_plateau(survey.plateau, split.node, split.left)
+            level -= 1
+        if level < 0:
+            return
+        split, side = survey.splits[scratch.split[level]], scratch.next_side[level]
+        node, edge = split.left + side, 2 * level + 2 + side
+        scratch.next_side[level] += 1
+        scratch.last_edge[split.slot] = edge
+        scratch.n_features[level + 1] = scratch.n_features[level] + (split.earlier == 0)
+        scratch.mass[level + 1] = scratch.mass[level] * share_of(split, edge)
+        level += 1
 
-    for node in range(end - 1, root - 1, -1):
-        if forest.feature[node] != LEAF:
-            left = root + forest.left[node]
-            for k in range(width):
-                value = survey.plateau[left, k]
-                survey.plateau[node, k] = value if value == survey.plateau[left + 1, k] else np.nan
+
+@kernel
+def share_of(split: Any, edge: int) -> float:
+    """The share of a split's cover that took one of its two edges."""
+    return float(1 - split.share if edge & 1 else split.share)
+
+
+@kernel
+def _describe_split(
+    forest: Forest, survey: Survey, scratch: _Scratch, index: int, root: int, node: int, edge: int
+) -> None:
+    split, left = survey.splits[index], root + forest.left[node]
+    split.node, split.left, split.level, split.edge = node, left, edge // 2, edge
+    split.threshold, split.missing_left = forest.threshold[node], forest.missing_left[node]
+    split.has_set = forest.first_word[node + 1] > forest.first_word[node]
+    split.slot = scratch.slot[forest.feature[node]]
+    own, other = max(forest.cover[left], 0.0) / 2, max(forest.cover[left + 1], 0.0) / 2
+    split.share = own / (own + other) if own + other > 0 else 0.5
+    split.earlier, split.kept = scratch.last_edge[split.slot], 1.0
+    if split.earlier:
+        above = survey.splits[scratch.split[split.earlier // 2 - 1]]
+        split.kept = above.kept * share_of(above, split.earlier)
+
+
+@kernel
+def _find_plateau(plateau: NDArray[np.float64], node: int, left: int) -> None:
+    for part in range(plateau.shape[1]):
+        value = plateau[left, part]
+        plateau[node, part] = value if value == plateau[left + 1, part] else np.nan

@@ -6,26 +6,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.data.cells import Cells, read_column
+from bosky.model.explain.quadrature import Rules
 from bosky.model.explain.soft_splits import (
     Path,
-    credit_pairs,
+    credit_pair,
     divide_rows,
     pass_down,
     pass_up,
     route,
+    weigh_edge,
+    weigh_points,
 )
-from bosky.model.explain.survey import Survey, left_share
+from bosky.model.explain.survey import Survey, share_of
 from bosky.model.forest import Forest
 from bosky.runtime.compiler import kernel, task
-from bosky.runtime.vectors import LANES, load, store
+from bosky.runtime.vectors import LANES, load, store, total_of
+
+PASS_POINTS = 8  # Vectors of points that go through a tree together.
 
 
 class Sweep(NamedTuple):
     first_tree: int
     end_tree: int
     has_pairs: bool
+    # Whether there is just one row. It is then copied to all lanes, and they differ in their point.
+    is_lone: bool
     # (rows, outputs, columns + 1, columns + 1) to add to. Without pairs, the last axis is 1 long.
     result: NDArray[np.float64]
+    numbers: NDArray[np.float64]  # (workers, slots, rows)
     # (workers, slots, slots, rows). Without pairs, the third axis is 1 long. With them, each
     # feature's whole value is gathered on the diagonal.
     credits: NDArray[np.float64]
@@ -33,85 +41,100 @@ class Sweep(NamedTuple):
 
 @task
 def sweep_block(
-    index: int, worker: int, cells: Cells, forest: Forest, survey: Survey, path: Path, sweep: Sweep
+    index: int,
+    worker: int,
+    cells: Cells,
+    forest: Forest,
+    survey: Survey,
+    rules: Rules,
+    path: Path,
+    sweep: Sweep,
 ) -> None:
-    credits, n_outputs = sweep.credits[worker], sweep.result.shape[1]
-    start, output = index // n_outputs * credits.shape[2], index % n_outputs
-    n_rows = min(credits.shape[2], cells.n_rows - start)
-    for slot in range(len(credits)):
-        read_column(cells, survey.feature[slot], start, path.numbers[worker, slot][:n_rows])
+    numbers, credits, n_outputs = sweep.numbers[worker], sweep.credits[worker], len(survey.expected)
+    start, output = index // n_outputs * numbers.shape[1], index % n_outputs
+    n_rows = min(numbers.shape[1], cells.n_rows - start)
+    for slot in range(len(numbers)):
+        read_column(cells, survey.feature[slot], start, numbers[slot][:n_rows])
+        if sweep.is_lone:
+            store(numbers[slot], 0, numbers[slot, 0])
     for at in range(0, credits.size, LANES):
         store(credits, at, 0.0)
     n_lanes = (n_rows + LANES - 1) // LANES * LANES  # The spare ones hold the cells of other rows.
 
     for tree in range(sweep.first_tree, sweep.end_tree):
-        part = output - forest.output[tree]
-        if 0 <= part < forest.value.shape[1] and _varies(survey, forest.first_node[tree], part):
-            for first in range(0, survey.n_points[tree], LANES):
-                _sweep_tree(forest, survey, path, sweep, worker, tree, part, first, n_lanes)
+        part, first = output - forest.output[tree], rules.first_vector[tree]
+        if 0 <= part < forest.value.shape[1]:
+            for done in range(0, rules.n_vectors[tree], PASS_POINTS):
+                n_points = min(PASS_POINTS, rules.n_vectors[tree] - done)
+                job = (
+                    worker,
+                    tree,
+                    part,
+                    rules.points[first + done :],
+                    rules.weights[first + done :],
+                )
+                if n_lanes * n_points == LANES:  # Constant sizes leave the compiled code no loops.
+                    _sweep_tree(forest, survey, path, sweep, job, LANES, 1)
+                else:
+                    _sweep_tree(forest, survey, path, sweep, job, n_lanes, n_points)
 
     if sweep.has_pairs:
         _share_out_pairs(credits)
+    if sweep.is_lone:
+        for at in range(0, credits.size, LANES):
+            store(credits, at, total_of(load(credits, at)))
     _pay_sources(survey, sweep, credits, start, n_rows, output)
 
 
 @kernel
-def _varies(survey: Survey, node: int, part: int) -> bool:
-    return bool(survey.plateau[node, part] != survey.plateau[node, part])
-
-
-@kernel
 def _sweep_tree(
-    forest: Forest,
-    survey: Survey,
-    path: Path,
-    sweep: Sweep,
-    worker: int,
-    tree: int,
-    part: int,
-    first: int,
-    n_rows: int,
+    forest: Forest, survey: Survey, path: Path, sweep: Sweep, job: Any, n_rows: int, n_points: int
 ) -> None:
-    """Go depth first through one tree, for a vector of its points from `first` on."""
-    splits, last_edge, kept = path.splits[worker], path.last_edge[worker], path.kept[worker]
-    root, n_points = forest.first_node[tree], min(LANES, survey.n_points[tree] - first)
-    t = load(survey.points, survey.first_point[tree] + first)
-    weights = load(survey.weights, survey.first_point[tree] + first) * forest.weight[tree]
-    level, splits[0].node, splits[0].next_side = 0, root, 0
-    while level >= 0:
-        split = splits[level]
-        side, left = split.next_side, root + forest.left[split.node]
-        split.next_side += 1
-        if side == 0:
-            split.slot = slot = survey.slot[forest.feature[split.node]]
-            split.earlier, split.share = last_edge[slot], left_share(forest, left)
-            z = kept[split.earlier]
-            inverse = 1.0 / (t + (1.0 - t) * z)
-            store(path.known[worker, level], 0, t * inverse)
-            store(path.rate[worker, level], 0, z * inverse * inverse * weights)
-            route(forest, split.node, path.numbers[worker, slot], path.pull[worker, level], n_rows)
-            divide_rows(path, worker, level, n_rows)
-
-        edge = 2 * level + 2 + side
-        if side == 2:
-            credits = sweep.credits[worker, split.slot]
-            pass_up(path, worker, level, credits[split.slot * sweep.has_pairs], n_rows, n_points)
-            if sweep.has_pairs:
-                credit_pairs(path, worker, level, t, credits, n_rows, n_points)
-            last_edge[split.slot] = split.earlier
-            level -= 1
-        elif _varies(survey, left + side, part):
-            share = 1 - split.share if side else split.share
-            kept[edge] = z = kept[split.earlier] * share
-            if sweep.has_pairs:
-                store(path.slope[worker, edge], 0, (1.0 - z) / (t + (1.0 - t) * z))
-            pass_down(path, worker, level, share, 1.0 - 2 * side, n_rows, n_points)
-            last_edge[split.slot] = edge
-            level += 1
-            splits[level].node, splits[level].edge, splits[level].next_side = left + side, edge, 0
+    """Open each split on the way down, and close it once all those below it are closed."""
+    worker, tree, part, points, weights = job
+    top = worker * (len(path.split) // len(sweep.numbers))  # The root's level.
+    numbers, credits, splits = sweep.numbers[worker], sweep.credits[worker], survey.splits
+    index, end, level = survey.first_split[tree], survey.first_split[tree + 1], top - 1
+    falling = path.slope[2 * top]  # The root's edge has no slope of its own.
+    for at in range(0, n_points * LANES, LANES):
+        store(falling, at, 1.0 / (load(points, at) - 1.0))
+    while index < end:
+        split = splits[index]
+        if survey.plateau[split.node, part] == survey.plateau[split.node, part]:
+            index += split.n_below  # Leaves that all have one value are as good as one leaf.
         else:
-            store(path.mean[worker, edge], 0, survey.plateau[left + side, part])
-            path.mean_step[worker, edge] = 0
+            if level >= top:
+                parent = splits[path.split[level]]
+                pass_down(path, level, parent, split.edge, n_rows, n_points)
+                if sweep.has_pairs:
+                    kept = parent.kept * share_of(parent, split.edge)
+                    weigh_edge(path, 2 * top + split.edge, kept, points, n_points)
+            else:
+                for at in range(0, n_rows * n_points, LANES):
+                    store(path.reach[top], at, 1.0)
+            level += 1
+            path.split[level], path.is_followed[2 * top + split.earlier] = index, 1
+            weigh_points(path, level, split.kept, points, weights, forest.weight[tree], n_points)
+            route(forest, split, numbers[split.slot], path.pull[level], n_rows)
+            divide_rows(path, level, 2 * top + split.earlier, split.share, n_rows)
+            for side in range(2):  # A child that is a split will replace this when it is closed.
+                store(path.mean[2 * level + 2 + side], 0, survey.plateau[split.left + side, part])
+                path.mean_step[2 * level + 2 + side] = 0
+            index += 1
+
+        next_level = top + splits[index].level if index < end else top
+        while level >= next_level:
+            split = splits[path.split[level]]
+            own = credits[split.slot]
+            credit = own[split.slot * sweep.has_pairs]
+            pass_up(path, level, 2 * top + split.edge, split.share, credit, n_rows, n_points)
+            for above in range(top, level if sweep.has_pairs else top):
+                edge = 2 * top + splits[path.split[above + 1]].edge
+                if not path.is_followed[edge]:
+                    credit = own[splits[path.split[above]].slot]
+                    credit_pair(path, level, edge, falling, credit, n_rows, n_points)
+            path.is_followed[2 * top + split.earlier] = 0
+            level -= 1
 
 
 @kernel
