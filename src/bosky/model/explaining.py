@@ -15,10 +15,10 @@ from bosky.model.explain.importance import (
     average_shap_sizes,
     read_loss,
     shuffle_columns,
-    sum_over_splits,
 )
 from bosky.model.explain.inspection import Inspection
 from bosky.model.explain.sheets import STYLE, write_html, write_text
+from bosky.model.explain.sources import sum_over_splits
 from bosky.model.explain.summary import summarise
 from bosky.model.predicting import Predicting
 from bosky.model.text import Rule, list_rules, write_rules
@@ -92,9 +92,8 @@ class Explaining(Predicting):
             n_repeats = check_count("n_repeats", _REPEATS if n_repeats is None else n_repeats, 1)
             seed = check_count("random_state", 0 if random_state is None else random_state)
             rows = Inspection.read(self, X, base_margin, sample_weight, n_jobs)
-            used = np.flatnonzero(sum_over_splits(self, "splits"))
             find_loss = read_loss(rows, y, loss, sample_weight)
-            amounts = shuffle_columns(rows, used, find_loss, n_repeats, seed)
+            amounts = shuffle_columns(rows, rows.used_columns, find_loss, n_repeats, seed)
         return dict(zip(self.schema.names, amounts.tolist(), strict=True))
 
     def partial_dependence(

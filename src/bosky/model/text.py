@@ -45,7 +45,7 @@ def list_rules(
     waiting = [(0, -1, 0, "all rows")]
     while waiting:
         node, parent, depth, condition = waiting.pop()
-        is_split, sides = tree.feature[node] != LEAF, [""]
+        is_split, sides = bool(tree.feature[node] != LEAF), [""]
         if is_split and depth != max_depth:
             sides, left = write_sides(model, tree, node, is_brief), int(tree.left[node])
             waiting += [(left + side, node, depth + 1, sides[side]) for side in (1, 0)]
@@ -61,7 +61,7 @@ def write_rules(rules: Iterator[Rule]) -> str:
     for rule in rules:
         line = rule.condition
         if not rule.question:
-            line += f": {rule.prediction}, weight {rule.weight}{' ...' * int(rule.is_cut)}"
+            line += f": {rule.prediction}, weight {rule.weight}{' ...' * rule.is_cut}"
         if rule.depth or not rule.question:
             deeper = f"[depth {rule.depth}] " if rule.depth - 1 > _MAX_INDENT else ""
             lines.append(_INDENT * min(rule.depth - 1, _MAX_INDENT) + deeper + line)
@@ -89,7 +89,8 @@ def write_sides(model: Parts, forest: Forest, node: int, is_brief: bool = False)
         return [f"{name} is present", f"{name} is missing"]
     if column.is_category:
         levels = list_left_levels(forest, node, column)
-        listed = list_some(levels, _BRIEF_LEVELS if is_brief else len(levels))
+        is_long = is_brief and len(levels) > _BRIEF_LEVELS + 1
+        listed = list_some(levels, _BRIEF_LEVELS if is_long else len(levels))
         sides = [f"{name} in {{{listed}}}", f"{name} not in {{{listed}}}"]
     else:
         cut = write_cell(threshold, column, _BRIEF_DIGITS if is_brief else EXACT)

@@ -5,11 +5,13 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from bosky.model.text import plain
+from bosky.model.explain.outputs import name_outputs
+from bosky.model.parts import Parts
+from bosky.model.text import plain, write_number
 
 INK, MUTED, FAINT, GRID = "#1f2933", "#616e7c", "#9aa5b1", "#e8ebef"
 BLUE, RED = "#2f6db5", "#d6455d"
-SERIES = (BLUE, "#e08a1e", "#2a9d78", RED, "#8860c4", "#8a6b4f")
+SERIES = (BLUE, "#e08a1e", "#2a9d78", RED, "#8860c4", "#8a6b4f", "#3fb6d3", "#7b8794")
 # Scales of colour, from low to high.
 COLD_TO_HOT = (BLUE, "#9b6bb0", RED)
 LIGHT_TO_DARK = ("#f3f7fc", "#8fb5e1", "#1d4f8c")
@@ -94,6 +96,11 @@ class Chart(NamedTuple):
     scale: Scale | None = None
 
     @property
+    def is_diagram(self) -> bool:
+        """Its text has to fit into its boxes, so it cannot be stretched."""
+        return self.x.ticks == {} and self.y.ticks == {}
+
+    @property
     def margins(self) -> tuple[float, float, float, float]:
         """The room around the axes for their text: left, right, top and bottom."""
         labels = ["0.0000"] if self.y.ticks is None else self.y.ticks.values()
@@ -109,9 +116,26 @@ def measure(text: str) -> float:
     return CHARACTER * sum(1.75 if c > "\u2e7f" else 1.2 if c.isupper() else 1 for c in text)
 
 
-def shorten(name: object, most: int = 30) -> str:
+def shorten(name: object, most: int = 36) -> str:
     text = plain(name)
-    return text if len(text) <= most else f"{text[: most - 9]}…{text[-8:]}"
+    return text if len(text) <= most else f"{text[: most - 11]}…{text[-10:]}"
+
+
+def write_amount(number: float, digits: int = 3) -> str:
+    """As in 0.25, 12.5k or 3.1M."""
+    for unit, letter in (1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"):
+        if max(unit, 1e4) <= abs(number) < 1e15:
+            return write_number(number / unit, digits) + letter
+    return write_number(number + 0.0, digits)
+
+
+def name_output(model: Parts, output: int) -> str:
+    """Empty if there is no other. A bare "1" would not read as a class."""
+    if model.classes is None and model.n_outputs == 1:
+        return ""
+    name = shorten(name_outputs(model)[output], 22)
+    is_number = isinstance(model.classes, np.ndarray) and model.classes.dtype.kind in "biuf"
+    return f"class {name}" if is_number else name
 
 
 def span(label: str, *values: Any, before: float = 0.04, after: float = 0.04) -> Axis:

@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bosky.data.levels import as_levels
 from bosky.data.schema import list_some
 from bosky.model.explain.arguments import check_count
 from bosky.model.explain.cells import read_cells
 from bosky.model.explain.inspection import Inspection
-from bosky.model.explain.outputs import list_outputs, name_outputs
+from bosky.model.explain.outputs import list_outputs
 from bosky.model.explain.summary import count
 from bosky.model.links import LINKS, Floats
 from bosky.model.text import write_cell, write_number
@@ -27,9 +28,11 @@ from bosky.plot.chart import (
     Note,
     Scale,
     list_rows,
+    name_output,
     shade,
     shorten,
     span,
+    write_amount,
 )
 
 ROW_HEIGHT = 22
@@ -51,7 +54,7 @@ def chart_importance(amounts: dict[str, float], kind: str, top: int) -> Chart:
     marks: list[Mark] = []
     for row, amount in enumerate(shown):
         marks.append(Box(0, amount, row - 0.33, row + 0.33, BLUE if amount > 0 else FAINT))
-        marks.append(Note(max(amount, 0), row, write_number(amount, 3)))
+        marks.append(Note(max(amount, 0), row, write_amount(amount)))
     title, label = _KINDS[kind]
     x = span(label, 0, shown if any(shown) else 1, before=0, after=0.2)
     y = list_rows(list(map(shorten, names)))
@@ -62,7 +65,7 @@ def chart_swarm(rows: Inspection, output: Any, top: int) -> Chart:
     """A dot for each row and column, coloured by the rank of the cell."""
     position = choose_output(rows, output)
     values = rows.find_shap()[:, position, :-1]
-    columns = np.argsort(-np.abs(values).mean(axis=0), kind="stable")[:top].tolist()
+    columns = rank_columns(np.abs(values).mean(axis=0), top).tolist() or [0]
     marks: list[Mark] = [Line([0, 0], [-0.6, len(columns) - 0.4], FAINT, width=1)]
     x = span(f"SHAP value: effect on the {_name_margin(rows)}", 0, values[:, columns])
     for row, column in enumerate(columns):
@@ -71,9 +74,9 @@ def chart_swarm(rows: Inspection, output: Any, top: int) -> Chart:
         colours = shade(_rank(cells) if is_ordered else cells * np.nan, COLD_TO_HOT)
         marks.append(Dots(own, row + _spread((own - x.low) / (x.high - x.low)), colours))
     y = list_rows([shorten(rows.table.schema.names[column]) for column in columns])
-    scale = Scale("value (grey: a level, or missing)", "low", "high", COLD_TO_HOT)
-    title = f"SHAP values{_name_output(rows, position)}"
-    return Chart(title, x, y, marks, 460, max(28 * len(columns), 250), scale=scale)
+    scale = Scale("value of the column", "low", "high", COLD_TO_HOT)
+    title = f"SHAP values{_write_for(rows, position)}"
+    return Chart(title, x, y, marks, 460, max(28 * len(columns), 140), scale=scale)
 
 
 def chart_waterfall(row: Inspection, output: Any, top: int) -> Chart:
@@ -98,18 +101,23 @@ def chart_waterfall(row: Inspection, output: Any, top: int) -> Chart:
     for place, (step, start, end) in enumerate(zip(steps, ends, ends[1:]), start=1):
         colour = RED if step > 0 else BLUE
         marks.append(Box(start, end, place - 0.33, place + 0.33, colour))
-        marks.append(Note(max(start, end), place, "+" * int(step > 0) + write_number(step, 3)))
+        marks.append(Note(max(start, end), place, "+" * int(step > 0) + write_amount(step)))
     marks.append(Dots(ends[[0, -1]], [0, last], [INK] * 2, 3.5, 1))
     marks += [
-        Note(ends[i], y, f" {write_number(ends[i], 4)}", 1, INK) for i, y in ((0, 0), (-1, last))
+        Note(ends[i], y, f" {write_amount(ends[i], 4)}", 1, INK) for i, y in ((0, 0), (-1, last))
     ]
 
     prediction = LINKS[model.link](row.find_margins())[0, position]
     outcome = write_number(prediction, 4) if model.classes is None else f"{100 * prediction:.3g}%"
     x = span(_name_margin(row), ends, after=0.2)
-    y = list_rows(["average row", *names, "this row"])
-    title = f"Why the model predicts {outcome}{_name_output(row, position)}"
+    y = list_rows(["average", *names, "this row"])
+    title = f"Why the model predicts {outcome}{_write_for(row, position)}"
     return Chart(title, x, y, marks, height=ROW_HEIGHT * (last + 1))
+
+
+def rank_columns(amounts: Floats, top: int) -> NDArray[np.int64]:
+    """The positions of the largest amounts that are above 0."""
+    return np.argsort(-amounts, kind="stable")[: min(top, np.count_nonzero(amounts > 0))]
 
 
 def choose_output(rows: Inspection, output: Any) -> int:
@@ -133,10 +141,9 @@ def choose_output(rows: Inspection, output: Any) -> int:
     return labels.index(output)
 
 
-def _name_output(rows: Inspection, position: int) -> str:
-    model = rows.model
-    is_obvious = model.classes is None and model.n_outputs == 1
-    return "" if is_obvious else f" for {shorten(name_outputs(model)[position])}"
+def _write_for(rows: Inspection, position: int) -> str:
+    name = name_output(rows.model, position)
+    return name and f" for {name}"
 
 
 def _name_margin(rows: Inspection) -> str:
@@ -160,5 +167,7 @@ def _spread(places: Floats) -> Floats:
     order = np.argsort(bins, kind="stable")
     height = np.empty(len(bins))
     height[order] = np.arange(len(bins)) - bins[order].searchsorted(bins[order])
-    offsets = np.ceil(height / 2) * (-1) ** height
-    return np.asarray(0.38 * offsets / max(np.abs(offsets).max(), 4))
+    counts = np.bincount(bins)[bins]
+    # A pile's width grows as the root of its count, so that small ones show beside large ones.
+    widths = 0.8 * np.sqrt(counts / max(counts.max(), 16))
+    return np.asarray(((height + 0.5) / counts - 0.5) * widths)

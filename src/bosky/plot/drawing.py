@@ -19,9 +19,11 @@ from bosky.plot.chart import (
     Note,
     Scale,
     measure,
+    write_amount,
 )
 
 _PIXELS = 96  # To the inch.
+_BORDER = 10
 _POINT = 72 / _PIXELS
 # Names and levels stay text, whatever $ signs they hold and whatever the user's settings are.
 _LITERAL = {"parse_math": False, "usetex": False}
@@ -33,11 +35,12 @@ def draw(chart: Chart, ax: Any) -> Any:
     if ax is None:
         left, right, top, bottom = chart.margins
         width = max(left + chart.width + right, left + measure(chart.title) * 1.3)
-        size = width / _PIXELS, (top + chart.height + bottom) / _PIXELS
+        size = [(own + _BORDER) / _PIXELS for own in (width, top + chart.height + bottom)]
         _, ax = _load("pyplot").subplots(figsize=size, layout="constrained")
+        ax.figure.get_layout_engine().set(w_pad=_BORDER / _PIXELS, h_pad=_BORDER / _PIXELS)
     elif not isinstance(ax, _load("axes").Axes):
         raise TypeError(f"ax must be one matplotlib Axes, not {type(ax).__name__}.")
-    elif chart.x.ticks == {}:  # A diagram's text has to fit into its boxes.
+    elif chart.is_diagram:
         width, height = ax.bbox.size / ax.figure.dpi * _PIXELS
         zoom = min(width / chart.width, height / chart.height, 1.5)
     font = {"fontsize": FONT * _POINT * zoom, **_LITERAL}
@@ -91,6 +94,8 @@ def _draw_axis(drawn: Any, axis: Axis, font: dict[str, Any]) -> None:
     if axis.ticks is not None:
         colour = MUTED if axis.has_grid else INK
         drawn.set_ticks(list(axis.ticks), list(axis.ticks.values()), color=colour, **font)
+    elif 1e5 <= max(abs(axis.low), abs(axis.high)) < 1e4 * abs(axis.high - axis.low):
+        drawn.set_major_formatter(lambda tick, _: write_amount(tick, 6))
     drawn.grid(axis.has_grid, **{"color": GRID} if axis.has_grid else {})
 
 

@@ -8,13 +8,13 @@ from bosky.data.schema import Column, Kind
 from bosky.model.explain.cells import read_cells
 from bosky.model.explain.dependence import average_over_grids, read_grids
 from bosky.model.explain.inspection import Inspection
-from bosky.model.explain.outputs import name_outputs
 from bosky.model.links import Floats
-from bosky.model.text import write_cell, write_number
+from bosky.model.text import write_cell
 from bosky.plot.chart import (
     FAINT,
     GRID,
     LIGHT_TO_DARK,
+    LINE_HEIGHT,
     SERIES,
     Axis,
     Box,
@@ -25,13 +25,15 @@ from bosky.plot.chart import (
     Scale,
     list_rows,
     measure,
+    name_output,
     shade,
     shorten,
     span,
+    write_amount,
 )
-from bosky.plot.credit_charts import ROW_HEIGHT, choose_output
+from bosky.plot.credit_charts import choose_output
 
-_POINTS, _LEVELS, _PAIR_POINTS = 50, 12, 16
+_POINTS, _LEVELS, _PAIR_POINTS = 50, 16, 16
 _FEW_POINTS = 12
 _WIDTH, _HEIGHT = 400, 240
 _DAY = 86_400
@@ -45,16 +47,20 @@ def chart_dependence(rows: Inspection, column: Any, grid: Any, output: Any) -> C
     columns = [schema.columns[position] for position in positions]
     if grid is None and columns[0].is_category and not is_pair:
         _, grids = read_grids(rows.table, column, _LEVELS)
-    grids = [own if c.is_category else np.unique(own) for own, c in zip(grids, columns)]
+    grids = [
+        np.unique(own if c.is_category else own[np.isfinite(own)]) for own, c in zip(grids, columns)
+    ]
+    if not all(map(len, grids)):
+        raise ValueError("A plot needs a grid with finite numbers.")
     means = average_over_grids(rows, positions, grids)
 
     model, outputs = rows.model, [choose_output(rows, output)]
     if output is None and not is_pair and model.n_outputs > 1 + (model.classes is not None):
         # As many outputs as there are colours: those that the column moves most.
         outputs = sorted(np.argsort(-np.ptp(means, axis=0), kind="stable")[: len(SERIES)])
-    names = [shorten(name_outputs(model)[position], 20) for position in outputs]
+    names = [name_output(model, position) for position in outputs]
     label = "mean prediction" if model.classes is None else "mean probability"
-    if len(names) == 1 and (model.classes is not None or model.n_outputs > 1):
+    if len(names) == 1 and names[0]:
         label += f" of {names[0]}"
 
     means = means[..., outputs]
@@ -75,6 +81,8 @@ def _chart_curve(column: Column, grid: Floats, means: Floats, label: str, cells:
         if x.high - x.low > 6 and column.kind is not Kind.NUMBER:
             places = np.round((places + column.origin % unit) / unit) * unit - column.origin % unit
         x = x._replace(ticks={place: _write_tick(place, column) for place in places})
+    if len(grid) <= 2:
+        x = x._replace(ticks={cell: _write_tick(cell, column) for cell in grid})
     marks: list[Mark] = [
         Line(grid, own, colour, len(grid) <= _FEW_POINTS) for own, colour in zip(means.T, SERIES)
     ]
@@ -95,13 +103,16 @@ def _chart_levels(column: Column, grid: Floats, means: Floats, label: str) -> Ch
     title = f"Effect of {shorten(column.name)}"
     if len(grid) < len(column.levels):
         title += f" ({len(grid)} of {len(column.levels):,} levels)"
-    return Chart(title, x, y, marks, _WIDTH, max(ROW_HEIGHT * 0.9 * len(grid), _HEIGHT))
+    return Chart(title, x, y, marks, _WIDTH, max(LINE_HEIGHT * len(grid), _HEIGHT))
 
 
 def _chart_map(columns: list[Column], grids: list[Floats], means: Floats, label: str) -> Chart:
     """Each point of the grid has a cell of the same size."""
     if columns[0].is_category and not columns[1].is_category:  # Levels read best down the side.
         columns, grids, means = columns[::-1], grids[::-1], means.T
+    if columns[1].is_category:
+        order = np.argsort(means.mean(axis=0), kind="stable")
+        grids, means = [grids[0], grids[1][order]], means[:, order]
     low, high = means.min(), means.max()
     colours = shade((means.ravel() - low) / (high - low or 1), LIGHT_TO_DARK)
     marks: list[Mark] = [
@@ -116,7 +127,7 @@ def _chart_map(columns: list[Column], grids: list[Floats], means: Floats, label:
         Axis(shorten(c.name), -0.5, len(texts) - 0.5, dict(list(enumerate(texts))[::k]), False)
         for c, texts, k in zip(columns, (across, up), (step, 1))
     )
-    scale = Scale(label, write_number(low, 3), write_number(high, 3), LIGHT_TO_DARK)
+    scale = Scale(label, write_amount(low), write_amount(high), LIGHT_TO_DARK)
     title = f"Effect of {x.label} and {y.label}"
     return Chart(title, x, y, marks, width, max(300, 18 * len(up)), scale=scale)
 

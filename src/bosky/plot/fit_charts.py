@@ -33,7 +33,7 @@ _CURVE_POINTS = 300
 
 def chart_calibration(shares: Floats, truth: Floats, weights: Any, of: str) -> Chart:
     predicted, observed = _average_groups(shares, truth, weights)
-    axis = span(f"predicted probability{of}", predicted, observed)
+    axis = span(f"probability of {of}", predicted, observed)
     marks: list[Mark] = [_draw_diagonal(axis), Line(predicted, observed, has_dots=True)]
     return Chart("Calibration", axis, axis._replace(label="share of rows where it was true"), marks)
 
@@ -76,7 +76,7 @@ def chart_confusion(labels: Any, chosen: Any, weights: Any, names: list[str]) ->
     """Where the rows of the commonest classes went."""
     totals = np.bincount(labels, weights, len(names))
     classes = np.sort(np.argsort(-totals, kind="stable")[:_MAX_CLASSES])
-    cell = max(400 / len(classes), 34)
+    cell = max(280 / len(classes), 34)
     marks: list[Mark] = []
     for row, label in enumerate(classes):
         is_own = labels == label

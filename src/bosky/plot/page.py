@@ -1,7 +1,7 @@
 """The report: one HTML page with no script, which loads nothing."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from html import escape
 from typing import Any
 
@@ -12,26 +12,28 @@ from bosky.model.explain.cells import read_cells
 from bosky.model.explain.importance import (
     average_shap_sizes,
     shuffle_columns,
-    squared_error,
-    sum_over_splits,
 )
 from bosky.model.explain.inspection import Inspection
 from bosky.model.explain.outputs import is_scored_by_error, read_truth
 from bosky.model.explain.sheets import STYLE, write_html
+from bosky.model.explain.sources import sum_over_splits
 from bosky.model.explain.summary import count, name_task, summarise
 from bosky.model.links import Floats
 from bosky.model.text import plain
 from bosky.plot.chart import Chart
-from bosky.plot.credit_charts import chart_importance, chart_swarm
+from bosky.plot.credit_charts import chart_importance, chart_swarm, rank_columns
 from bosky.plot.effect_charts import chart_dependence
 from bosky.plot.fitted import find_history, inspect
-from bosky.plot.scores import judge
+from bosky.plot.scores import choose_loss, judge
 from bosky.plot.svg import write_svg
 from bosky.plot.training_charts import chart_learning, chart_validated_pruning
 from bosky.plot.tree_chart import chart_tree
 
-_SAMPLE_ROWS, _SWARM_ROWS = 2000, 400
+_SAMPLE_ROWS, _SWARM_ROWS = 2000, 600
+# A large forest gets SHAP values for fewer rows: nodes times outputs times rows, and the fewest.
+_SHAP_WORK, _LEAST_SHAP_ROWS = 5 * 10**8, 100
 _TOP_COLUMNS, _EFFECTS, _SHUFFLES, _TREE_DEPTH = 12, 6, 3, 3
+_PAGE_WIDTH, _GAP = 1120, 28  # As in the style.
 
 _PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
@@ -49,12 +51,11 @@ h1{font-size:28px;margin:0;overflow-wrap:anywhere}
 h2{font-size:19px;margin:40px 0 0;padding-top:20px;border-top:1px solid #d9dee4;break-after:avoid}
 p{color:#616e7c;margin:4px 0 18px;max-width:54em}
 .scores{display:flex;flex-wrap:wrap;gap:12px;margin:0 0 28px}
-.scores div{background:#f3f6fa;border-radius:8px;padding:10px 18px;min-width:150px}
+.scores div{background:#f3f6fa;border-radius:8px;padding:10px 18px;flex:1 1 150px;max-width:240px}
 .scores :is(dt,small){display:block;color:#616e7c;font-size:13px;font-weight:400}
 .scores dd{margin:0;font-size:26px;font-weight:600}
-.charts{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(100%,440px),1fr));gap:28px}
+.charts{display:flex;flex-wrap:wrap;align-items:flex-start;gap:28px;margin-bottom:28px}
 .charts svg{max-width:100%;break-inside:avoid;overflow:visible}
-.charts .wide{grid-column:1/-1}
 """
 
 
@@ -106,32 +107,39 @@ def _write_fit(rows: Inspection, truth: Floats | None) -> Iterator[str]:
     yield _write_section(
         "How well it predicts",
         "If the model was trained on these rows, it will do worse on new ones than it does here.",
-        f'<dl class="scores">{scores}</dl>{_write_charts(fit.charts)}',
+        f'<dl class="scores">{scores}</dl>' + _write_charts(fit.charts, 2 + len(fit.charts) % 2),
     )
 
 
 def _write_columns(rows: Inspection, truth: Floats | None) -> Iterator[str]:
     model, drawn = rows.model, rows.draw_rows(_SAMPLE_ROWS)
     sample, has_shap = rows.take(drawn), model.link != "median"
-    amounts = average_shap_sizes(sample) if has_shap else sum_over_splits(model, "gain")
-    top = np.argsort(-amounts, kind="stable")[: min(_TOP_COLUMNS, np.count_nonzero(amounts))]
+    n_explained = max(_SHAP_WORK // (model.forest.value.size + 1), _LEAST_SHAP_ROWS)
+    explained = sample.take(sample.draw_rows(n_explained))
+    amounts = average_shap_sizes(explained) if has_shap else sum_over_splits(model, "gain")
+    top = rank_columns(amounts, _TOP_COLUMNS)
     if not len(top):
         return
 
-    def chart(kind: str, amounts: Floats) -> Chart:
+    def rank(kind: str, amounts: Floats) -> Chart:
         named = {model.schema.names[column]: amounts[column] for column in top}
         return chart_importance(named, kind, _TOP_COLUMNS)
 
-    charts = [chart("shap" if has_shap else "gain", amounts)]
+    charts = [rank("shap" if has_shap else "gain", amounts)]
     lead = "A SHAP value is how far a column moves one row's score from the average. " * has_shap
     if truth is not None:
-        loss = squared_error(sample, truth[drawn])
-        charts.append(chart("permutation", shuffle_columns(sample, top, loss, _SHUFFLES, 0)))
-        lead += "Permutation shows how much the mean squared error depends on the column. "
+        name, loss = choose_loss(sample, truth[drawn])
+        chart = rank("permutation", shuffle_columns(sample, top, loss, _SHUFFLES, 0))
+        charts.append(chart._replace(x=chart.x._replace(label=f"rise in {name}")))
+        lead += "Permutation shuffles a column, and shows how much worse the predictions get. "
+    body = _write_charts(charts, 2)
     if has_shap:
-        charts.append(chart_swarm(rows.take(rows.draw_rows(_SWARM_ROWS)), None, _TOP_COLUMNS))
-    lead += f"From a sample of {len(drawn):,} rows." * (len(drawn) < rows.table.n_rows)
-    yield _write_section("What it relies on", lead, _write_charts(charts))
+        swarm = chart_swarm(explained.take(explained.draw_rows(_SWARM_ROWS)), None, _TOP_COLUMNS)
+        body += _write_charts([swarm], 1)
+        lead += "Each dot is a row; it is grey for a level or a missing value. "
+    if min(len(drawn), n_explained) < rows.table.n_rows:
+        lead += f"These charts and the effects use samples of up to {len(drawn):,} rows."
+    yield _write_section("What it relies on", lead, body)
 
     filled = [
         column for column in top.tolist() if np.isfinite(read_cells(sample.table, column)).any()
@@ -141,7 +149,7 @@ def _write_columns(rows: Inspection, truth: Floats | None) -> Iterator[str]:
         "Effects of the top columns",
         "The mean prediction when every row is given one value of the column. This describes the "
         "model, and need not be a cause in the world. Marks along an axis are deciles of the rows.",
-        _write_charts(chart_dependence(sample, name, None, None) for name in names),
+        _write_charts([chart_dependence(sample, name, None, None) for name in names], 2),
     )
 
 
@@ -151,19 +159,22 @@ def _write_training(fitted: Any, rows: Inspection) -> Iterator[str]:
     charts = [chart_learning(history, metric, model.n_rounds) for metric in metrics]
     if table := getattr(fitted, "pruning_table_", None):
         charts.append(chart_validated_pruning(table, fitted.ccp_alpha_))
-    if model.n_trees == 1:
-        charts.append(chart_tree(model, 0, _TREE_DEPTH))
     if charts:
-        yield _write_section("What training made", "", _write_charts(charts))
+        yield _write_section("Training", "", _write_charts(charts, min(len(charts), 2)))
+    if model.n_trees == 1:
+        tree = chart_tree(model, 0, _TREE_DEPTH)._replace(title=f"Down to depth {_TREE_DEPTH}")
+        yield _write_section("The tree", "", _write_charts([tree], 1))
 
 
 def _write_section(heading: str, lead: str, body: str) -> str:
     return f"<section><h2>{heading}</h2><p>{escape(lead)}</p>{body}</section>"
 
 
-def _write_charts(charts: Iterable[Chart]) -> str:
-    cells = [
-        f"<div{' class=wide' * bool(chart.width > 440)}>{write_svg(chart)}</div>"
-        for chart in charts
-    ]
-    return f'<div class="charts">{"".join(cells)}</div>'
+def _write_charts(charts: list[Chart], n_across: int) -> str:
+    """Each is stretched to its share of the page, so that all text has the same size."""
+    room = (_PAGE_WIDTH + _GAP) // n_across - _GAP - 1
+    pictures = []
+    for chart in charts:
+        width = max(room - sum(chart.margins[:2]), chart.width / 2)
+        pictures.append(write_svg(chart if chart.is_diagram else chart._replace(width=width)))
+    return f'<div class="charts">{"".join(pictures)}</div>' * bool(charts)

@@ -1,16 +1,15 @@
 """How well a model predicts some rows, in figures and in charts."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from bosky.model.explain.importance import Loss, squared_error
 from bosky.model.explain.inspection import Inspection
 from bosky.model.explain.outputs import name_outputs
-from bosky.model.explain.summary import count
 from bosky.model.links import Floats
 from bosky.model.text import write_number
-from bosky.plot.chart import Chart, shorten
+from bosky.plot.chart import Chart, name_output, shorten
 from bosky.plot.fit_charts import (
     chart_calibration,
     chart_confusion,
@@ -21,6 +20,8 @@ from bosky.plot.fit_charts import (
 
 _MAX_OUTPUTS = 3  # That get charts of their own.
 _MAX_DOTS = 1500
+_LEAST_PROBABILITY = 1e-15  # Trees can be certain and wrong, which would make the loss infinite.
+_TITLES = {"r2": "R²", "rmse": "RMSE", "mae": "MAE", "auc": "AUC", "log_loss": "log loss"}
 
 
 class Score(NamedTuple):
@@ -36,90 +37,101 @@ class Fit(NamedTuple):
 
 def judge(rows: Inspection, truth: Floats) -> Fit:
     """`truth` is what each output would be in a perfect model."""
-    model, predictions = rows.model, rows.predict()
+    model, predictions, weights = rows.model, rows.predict(), rows.weights
+    if model.link == "sorted":
+        shares = zip(name_outputs(model), rows.average(predictions >= truth))
+        return Fit(
+            [Score(name, f"{share:.1%}", "of y is not above it") for name, share in shares], []
+        )
     if model.classes is None:
         return _judge_numbers(rows, truth, predictions)
-    if isinstance(model.classes, list):
-        wrong = rows.average((predictions > 0.5) != truth).mean()
-        scores = [Score("accuracy", f"{1 - wrong:.1%}", f"of {count(model.n_outputs, 'output')}")]
-        scores.append(_score_brier(rows, truth, predictions))
-        weights = None if rows.weights is None else rows.weights.repeat(model.n_outputs)
-        return Fit(scores, [chart_calibration(predictions.ravel(), truth.ravel(), weights, "")])
-    if model.n_outputs < len(model.classes):
-        truth, predictions = (np.hstack([1 - own, own]) for own in (truth, predictions))
-    return _judge_classes(rows, truth, predictions)
+    if isinstance(model.classes, list):  # Each output of each row counts as a yes or a no.
+        truth, predictions = truth.reshape(-1, 1), predictions.reshape(-1, 1)
+        weights = None if weights is None else weights.repeat(model.n_outputs)
+        return _judge_classes(truth, predictions, weights, ["no", "yes"], "each label")
+    names = [shorten(label, 16) for label in model.classes]
+    if len(names) == 1:
+        return Fit([Score("accuracy", "100%", "there is only one class")], [])
+    subject = name_output(model, model.n_outputs - 1) if len(names) == 2 else "the chosen class"
+    return _judge_classes(truth, predictions, weights, names, subject)
+
+
+def choose_loss(rows: Inspection, truth: Floats) -> tuple[str, Loss]:
+    """A loss to shuffle columns by, and its name."""
+    squares = squared_error(rows, truth)
+    if rows.model.classes is None:
+        return "RMSE", lambda margins: float(np.sqrt(squares(margins)))
+    return "Brier score", squares
+
+
+def score_numbers(truth: Floats, predictions: Floats, weights: Any) -> dict[str, float]:
+    """Several outputs are averaged."""
+    from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
+
+    metrics = {"r2": r2_score, "rmse": root_mean_squared_error, "mae": mean_absolute_error}
+    if not np.ptp(truth, axis=0).all():
+        del metrics["r2"]
+    return {
+        name: float(f(truth, predictions, sample_weight=weights)) for name, f in metrics.items()
+    }
+
+
+def score_classes(labels: Any, shares: Floats, weights: Any) -> dict[str, float]:
+    """With more than two classes, the AUC is the mean of each one's against the rest."""
+    from sklearn.metrics import roc_auc_score
+
+    own = np.maximum(shares[np.arange(len(labels)), labels], _LEAST_PROBABILITY)
+    scores = {
+        "accuracy": float(np.average(shares.argmax(axis=1) == labels, weights=weights)),
+        "log_loss": float(np.average(-np.log(own), weights=weights)),
+    }
+    present = np.flatnonzero(np.bincount(labels, weights))
+    if len(present) > 1:
+        areas = [roc_auc_score(labels == k, shares[:, k], sample_weight=weights) for k in present]
+        scores["auc"] = float(np.mean(areas))
+    return scores
 
 
 def _judge_numbers(rows: Inspection, truth: Floats, predictions: Floats) -> Fit:
-    errors, names = predictions - truth, name_outputs(rows.model)
-    if rows.model.link == "sorted":
-        shares = zip(names, rows.average(errors >= 0))
-        return Fit(
-            [Score(name, f"{share:.1%}", "of y is at or below it") for name, share in shares], []
-        )
-    squares, variances = rows.average(errors**2), rows.average((truth - rows.average(truth)) ** 2)
-    spread, bias = np.sqrt(variances.mean()), rows.average(errors).mean()
-    scores = [
-        Score("RMSE", _write(np.sqrt(squares.mean())), f"{_write(spread)} for a constant"),
-        Score("MAE", _write(rows.average(np.abs(errors)).mean()), "mean absolute error"),
-        Score("bias", _write(bias), f"mean of y: {_write(rows.average(truth).mean())}"),
-    ]
-    if variances.all():
-        scores.insert(0, Score("R²", f"{1 - (squares / variances).mean():.3f}", "0 for a constant"))
+    constant = np.broadcast_to(rows.average(truth), truth.shape)
+    scores = _compare(*(score_numbers(truth, own, rows.weights) for own in (predictions, constant)))
+    mean, actual = (_write("mean", rows.average(own).mean()) for own in (predictions, truth))
+    scores.append(Score("mean prediction", mean, f"{actual} is the actual mean"))
     charts, dots = [], rows.draw_rows(_MAX_DOTS)
-    for output, name in enumerate(names[:_MAX_OUTPUTS]):
-        of = f" of {name}" * (len(names) > 1)
-        own, actual = predictions[:, output], truth[:, output]
-        charts.append(chart_predictions(own, actual, rows.weights, dots, of))
-        charts.append(chart_errors(actual - own, rows.weights, of))
+    for output in range(min(rows.model.n_outputs, _MAX_OUTPUTS)):
+        name, own = name_output(rows.model, output), predictions[:, output]
+        of = name and f" of {name}"
+        charts.append(chart_predictions(own, truth[:, output], rows.weights, dots, of))
+        charts.append(chart_errors(truth[:, output] - own, rows.weights, of))
     return Fit(scores, charts)
 
 
-def _judge_classes(rows: Inspection, truth: Floats, shares: Floats) -> Fit:
-    labels, chosen, weights = truth.argmax(axis=1), shares.argmax(axis=1), rows.weights
-    names, priors = [shorten(label, 16) for label in rows.model.classes], rows.average(truth)
-    accuracy = rows.average(chosen == labels)
-    scores = [Score("accuracy", f"{accuracy:.1%}", f"{priors.max():.1%} for a constant")]
-    scores += _score_shares(rows, truth, shares, priors)
-    confusion = chart_confusion(labels, chosen, weights, names)
-    if len(names) != 2:
-        calibration = chart_calibration(
-            shares.max(axis=1), 1.0 * (chosen == labels), weights, " of the predicted class"
+def _judge_classes(truth: Floats, shares: Floats, weights: Any, names: list[str], of: str) -> Fit:
+    if truth.shape[1] == 1:
+        truth, shares = (np.hstack([1 - own, own]) for own in (truth, shares))
+    labels, chosen = truth.argmax(axis=1), shares.argmax(axis=1)
+    constant = np.broadcast_to(np.average(truth, 0, weights), truth.shape)
+    scores = _compare(*(score_classes(labels, own, weights) for own in (shares, constant)))
+    if len(names) > 2:
+        charts = [chart_calibration(shares.max(axis=1), 1.0 * (chosen == labels), weights, of)]
+    else:
+        charts = [chart_calibration(shares[:, 1], truth[:, 1], weights, of)]
+        charts += [chart_roc(shares[:, 1], labels, weights)] if constant[0].all() else []
+    return Fit(scores, [*charts, chart_confusion(labels, chosen, weights, names)])
+
+
+def _compare(scores: dict[str, float], of_constant: dict[str, float]) -> list[Score]:
+    return [
+        Score(
+            _TITLES.get(key, key),
+            _write(key, score),
+            f"{_write(key, of_constant[key])} for a constant",
         )
-        return Fit(scores, [calibration, confusion])
-    calibration = chart_calibration(shares[:, 1], truth[:, 1], weights, f" of {names[1]}")
-    curves = [chart_roc(shares[:, 1], labels, weights)] if priors.all() else []
-    return Fit(scores, [calibration, *curves, confusion])
+        for key, score in scores.items()
+    ]
 
 
-def _score_shares(
-    rows: Inspection, truth: Floats, shares: Floats, priors: Floats
-) -> Iterator[Score]:
-    from sklearn.metrics import roc_auc_score
-
-    if np.count_nonzero(priors) > 1:
-        present = np.flatnonzero(priors)[1 if len(priors) == 2 else 0 :]
-        area = roc_auc_score(truth[:, present], shares[:, present], sample_weight=rows.weights)
-        yield Score(
-            "AUC",
-            f"{area:.3f}",
-            "mean of the classes" if present[1:].size else "0.5 for a constant",
-        )
-    own, constant = (
-        rows.average(-np.log(np.maximum((truth * given).sum(axis=1), np.finfo(float).eps)))
-        for given in (shares / shares.sum(axis=1, keepdims=True), priors)
-    )
-    yield Score("log loss", _write(own), f"{_write(abs(constant))} for a constant")
-    if len(priors) == 2:
-        yield _score_brier(rows, truth, shares)
-
-
-def _score_brier(rows: Inspection, truth: Floats, shares: Floats) -> Score:
-    own, constant = (
-        rows.average((given - truth) ** 2).mean() for given in (shares, rows.average(truth))
-    )
-    return Score("Brier score", _write(own), f"{_write(constant)} for a constant")
-
-
-def _write(number: float | Floats) -> str:
-    return write_number(float(number), 3)
+def _write(key: str, score: float) -> str:
+    if key in ("accuracy", "r2", "auc"):
+        return f"{score:.1%}" if key == "accuracy" else f"{score:z.3f}"
+    return f"{score:,.0f}" if 1000 <= abs(score) < 1e10 else write_number(score + 0.0, 3)

@@ -25,6 +25,7 @@ from bosky.plot.chart import (
     Scale,
     measure,
     shade,
+    write_amount,
 )
 
 _TICK_SPACING = 70, 44  # Across and up.
@@ -57,11 +58,9 @@ def choose_ticks(axis: Axis, n_wanted: float) -> dict[float, str]:
     step = min((k * 10.0**power for k in (1, 2, 5, 10)), key=lambda x: abs(math.log(x / rough)))
     ticks = [k * step for k in range(math.ceil(low / step), math.floor(high / step) + 1)]
     decimals, size = max(0, -math.floor(math.log10(step * 1.01))), max(abs(low), abs(high))
-    if decimals > 5 or size >= 1e10:
-        return {tick: f"{tick:.14g}" if abs(tick) > step * 1e4 else f"{tick:.5g}" for tick in ticks}
-    if step >= 1e4:
-        unit, letter = (1e6, "M") if size >= 1e6 else (1e3, "k")
-        return {tick: f"{tick / unit:.8g}{letter}" if tick else "0" for tick in ticks}
+    if decimals > 5 or size >= 1e5:
+        digits = 2 + math.floor(math.log10(size / step))
+        return {tick: write_amount(tick, digits) for tick in ticks}
     return {tick: f"{tick:.{decimals}f}" for tick in ticks}
 
 

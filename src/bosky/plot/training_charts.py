@@ -76,7 +76,7 @@ def chart_pruning(model: Parts) -> Chart:
 
 def _count_leaves(most: int) -> Axis:
     """A logarithmic axis."""
-    factors = (1, 2, 5) if most < 1000 else (1,)
+    factors = range(1, 10) if most < 10 else (1, 2, 5) if most < 1000 else (1,)
     counts = [k * 10**power for power in range(10) for k in factors if k * 10**power <= most]
     axis = span("leaves", 0, np.log10(max(most, 2)))
     return axis._replace(ticks={float(np.log10(count)): f"{count:,}" for count in counts})

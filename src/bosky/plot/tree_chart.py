@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bosky.model.explain.outputs import name_outputs
 from bosky.model.parts import Parts
 from bosky.model.text import Rule, holds_shares, list_rules
 from bosky.plot.chart import (
@@ -24,17 +23,17 @@ from bosky.plot.chart import (
     Mark,
     Note,
     measure,
+    name_output,
     shade,
-    shorten,
 )
 
 MAX_NODES = 511
 
 _DIGITS = 3
 _LINE_CHARACTERS, _MAX_LINES = 26, 4
-_PADDING, _GAP_ACROSS, _GAP_DOWN = 7, 46, 8
+_PADDING, _GAP_ACROSS, _GAP_DOWN = 7, 46, 10
 _WHITE = "#ffffff"
-_STRONGEST_TINT = 0.4  # Text stays readable on it.
+_STRONGEST_TINT = 0.35  # Text stays readable on it.
 
 
 def chart_tree(model: Parts, index: int, max_depth: int | None) -> Chart:
@@ -77,18 +76,17 @@ def _write_lines(rule: Rule) -> list[str]:
     lines = textwrap.wrap(
         text, _LINE_CHARACTERS, max_lines=_MAX_LINES, placeholder=" …", break_on_hyphens=False
     )
-    return [*lines, f"weight {rule.weight}" + ", splits further" * int(rule.is_cut)]
+    return [*lines, f"weight {rule.weight}" + ", splits further" * rule.is_cut]
 
 
 def _place_rows(rules: dict[int, Rule], heights: dict[int, int]) -> dict[int, float]:
-    """Each end has a row of its own, as high as any box above it. Splits lie between children."""
+    """Each end has a row of its own. A split lies between its children, with two rows of room."""
     middles: dict[int, float] = {}
-    tallest, used = {-1: 0}, 0
+    used = 0
     for node, rule in rules.items():
-        tallest[node] = max(heights[node], tallest[rule.parent])
         if not rule.question:
-            middles[node] = used + tallest[node] / 2
-            used += tallest[node] + _GAP_DOWN
+            middles[node] = used + heights[node] / 2
+            used += heights[node] + _GAP_DOWN
     for node, rule in reversed(rules.items()):
         middles[rule.parent] = middles.get(rule.parent, 0) + middles[node] / 2
     return middles
@@ -111,5 +109,5 @@ def _choose_fills(model: Parts, index: int, nodes: list[int]) -> Iterator[str]:
 def _write_title(model: Parts, index: int) -> str:
     title = "Tree" if model.n_trees == 1 else f"Tree {index} of {model.n_trees:,}"
     if model.forest.width == 1 and (model.n_outputs > 1 or model.classes is not None):
-        title += f", for {shorten(name_outputs(model)[model.forest.output[index]])}"
+        title += f", for {name_output(model, model.forest.output[index])}"
     return title

@@ -12,6 +12,8 @@ from bosky.data.table import Table
 from bosky.runtime.compiler import task
 from bosky.runtime.team import Call
 
+_STRIP_ROWS = 256
+
 
 class _Target(NamedTuple):
     columns: NDArray[np.float64]
@@ -35,6 +37,31 @@ def read_matrix(table: Table) -> NDArray[np.float64]:
 def _read(first: int, _: int, cells: Cells, target: _Target) -> None:
     for index in range(len(target.columns)):
         read_column(cells, first + index, 0, target.columns[index])
+
+
+class _Census(NamedTuple):
+    columns: NDArray[np.int64]
+    n_missing: NDArray[np.int64]
+    cells: NDArray[np.float64]
+
+
+def count_missing(table: Table, columns: NDArray[np.int64]) -> NDArray[np.int64]:
+    census = _Census(columns, np.zeros(len(columns), np.int64), np.empty(_STRIP_ROWS))
+    count = Call(_count_missing, table.cells, census)
+    for start in range(0, table.n_rows, _STRIP_ROWS):
+        count(start)
+    return census.n_missing
+
+
+@task
+def _count_missing(start: int, _: int, cells: Cells, census: _Census) -> None:
+    strip = census.cells[: cells.n_rows - start]
+    for index in range(len(census.columns)):
+        read_column(cells, census.columns[index], start, strip)
+        n_missing = 0
+        for row in range(len(strip)):
+            n_missing += strip[row] != strip[row]
+        census.n_missing[index] += n_missing
 
 
 def replace_cells(table: Table, column: int, cells: NDArray[np.float64] | float) -> Table:

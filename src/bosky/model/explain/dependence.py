@@ -28,6 +28,8 @@ class Dependence(NamedTuple):
 
 
 def find_dependence(rows: Inspection, column: Any, grid: Any) -> Dependence:
+    if rows.weights is not None:  # Rows of weight 0 have no say in the grid either.
+        rows = rows.take(np.flatnonzero(rows.weights))
     positions, cells = read_grids(rows.table, column, grid)
     mean = average_over_grids(rows, positions, cells)
     columns = [rows.table.schema.columns[position] for position in positions]
@@ -71,10 +73,12 @@ def _make_grid(table: Table, position: int, grid: Any) -> Floats:
         raise ValueError(f"Column {column.name!r} has no values in X to make a grid from.")
     if column.is_category or len(distinct) <= size:
         return np.sort(distinct[np.argsort(-counts, kind="stable")[:size]])
-    shares = np.linspace(_TAIL, 1 - _TAIL, size)
     # Half of the points follow the rows, and half the distinct values: a column may be mostly 0.
-    by_rows = np.quantile(cells, shares[::2], method="inverted_cdf")
-    return np.union1d(by_rows, np.quantile(distinct, shares[1::2], method="inverted_cdf"))
+    by_rows = np.quantile(cells, np.linspace(_TAIL, 1 - _TAIL, -(-size // 2)), method="nearest")
+    inner = distinct[(by_rows[0] < distinct) & (distinct < by_rows[-1])]
+    others = inner if len(inner) >= size // 2 else distinct
+    shares = (np.arange(size // 2) + 0.5) / (size // 2)
+    return np.union1d(by_rows, np.quantile(others, shares, method="nearest"))
 
 
 def _read_grid(grid: Any, column: Column, missing: float) -> Floats:

@@ -1,4 +1,4 @@
-"""How much each of the user's columns matters, as an array in the schema's order."""
+"""How much each of the user's columns matters in some rows, as an array in the schema's order."""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,25 +9,12 @@ from numpy.typing import NDArray
 from bosky.model.explain.cells import read_cells, replace_cells
 from bosky.model.explain.inspection import Inspection
 from bosky.model.explain.outputs import is_scored_by_error, read_truth
-from bosky.model.explain.sources import find_sources
-from bosky.model.forest import LEAF
 from bosky.model.links import LINKS, Floats
 from bosky.model.outputs import to_numbers, to_probabilities
-from bosky.model.parts import Parts
 
 Loss = Callable[[Floats], float]  # Of margins.
 
 _CHUNK_VALUES = 2**22  # SHAP values that are held at once.
-
-
-def sum_over_splits(model: Parts, kind: str) -> Floats:
-    forest = model.forest
-    amounts = {"gain": forest.gain, "cover": forest.cover, "splits": None}[kind]
-    totals = np.bincount(forest.feature - LEAF, amounts)[1:]  # Leaves fall in slot 0.
-    used = np.flatnonzero(totals)
-    sources = find_sources(model, used)
-    credits = totals[used][sources.position] * sources.share
-    return np.bincount(sources.column, credits, len(model.schema)).astype(np.float64)
 
 
 def average_shap_sizes(rows: Inspection) -> Floats:
@@ -60,6 +47,8 @@ def shuffle_columns(
 def read_loss(rows: Inspection, y: Any, loss: Any, sample_weight: Any) -> Loss:
     """The user's function of y and the predictions, or else the squared error."""
     model = rows.model
+    if y is None:
+        raise ValueError("y is needed: the true target of each row of X.")
     if loss is None:
         if not is_scored_by_error(model):
             raise ValueError(

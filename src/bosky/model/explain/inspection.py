@@ -10,12 +10,25 @@ from numpy.typing import NDArray
 from bosky.data.deriving import extend_table
 from bosky.data.table import Table, read_table
 from bosky.data.targets import read_margins, read_weights
+from bosky.model.explain.cells import count_missing
 from bosky.model.explain.shapley import Explainer
+from bosky.model.explain.sources import sum_over_splits
+from bosky.model.gaps import Gaps
 from bosky.model.links import LINKS, Floats
 from bosky.model.predicting import Predicting
 
+
+class _Aids:
+    """What is worth keeping between the questions to one model."""
+
+    def __init__(self, model: Predicting) -> None:
+        self.columns = np.flatnonzero(sum_over_splits(model, "splits"))
+        self.gaps = Gaps(model, self.columns)
+        self.explainer: Explainer | None = None
+
+
 # Made on first use, and kept for as long as their models. Threads that race make equal ones.
-_EXPLAINERS: WeakKeyDictionary[Predicting, Explainer] = WeakKeyDictionary()
+_AIDS: WeakKeyDictionary[Predicting, _Aids] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -40,9 +53,21 @@ class Inspection:
         if start is None:
             start = np.broadcast_to(model.base_margin, (table.n_rows, model.n_outputs))
         weights = read_weights(sample_weight, "sample_weight", table.n_rows)
-        return cls(
-            model, table, start, None if weights is None else weights / weights.max(), n_jobs
-        )
+        if weights is not None:
+            weights /= weights.max()  # Their sum might overflow.
+        rows = cls(model, table, start, weights, n_jobs)
+        aids = rows._aids
+        aids.gaps.warn(count_missing(table, aids.columns), table.n_rows)
+        return rows
+
+    @property
+    def used_columns(self) -> NDArray[np.int64]:
+        """The user's columns that the trees depend on."""
+        return self._aids.columns
+
+    @property
+    def _aids(self) -> _Aids:
+        return _AIDS.get(self.model) or _AIDS.setdefault(self.model, _Aids(self.model))
 
     def take(self, rows: NDArray[np.int64]) -> Self:
         weights = None if self.weights is None else self.weights[rows]
@@ -71,7 +96,7 @@ class Inspection:
 
     def find_shap(self, has_pairs: bool = False) -> Floats:
         """(rows, outputs, columns + 1), with that last axis twice for pairs."""
-        if self.model not in _EXPLAINERS:
-            _EXPLAINERS[self.model] = Explainer(self.model)
+        aids = self._aids
+        aids.explainer = explainer = aids.explainer or Explainer(self.model)
         table = extend_table(self.table, self.model.derived)
-        return _EXPLAINERS[self.model].find_values(table, self.start, has_pairs, self.n_jobs)
+        return explainer.find_values(table, self.start, has_pairs, self.n_jobs)

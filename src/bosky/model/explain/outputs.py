@@ -20,6 +20,9 @@ def list_outputs(model: Parts) -> list[tuple[int, int]]:
 
 def name_outputs(model: Parts) -> list[str]:
     if model.classes is None:
+        match model.details:
+            case {"settings": {"quantile_alpha": [*alphas]}} if len(alphas) == model.n_outputs:
+                return [f"quantile {alpha}" for alpha in alphas]
         return [f"output {output}" for output in range(model.n_outputs)]
     classes = classes_by_output(model.classes)
     return [
@@ -30,8 +33,6 @@ def name_outputs(model: Parts) -> list[str]:
 
 def read_truth(model: Parts, y: Any, n_rows: int) -> NDArray[np.float64]:
     """What each output would be in a perfect model, (rows, outputs): y, or 1 for the true class."""
-    if y is None:
-        raise ValueError("y is needed: the true target of each row of X.")
     if model.classes is None:
         if model.link == "sorted":  # Quantiles of one target.
             return np.repeat(np.asarray(read_margins(y, "y", n_rows, 1)), model.n_outputs, axis=1)

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from bosky.model.explain.sweep import PASS_POINTS, Sweep, sweep_block
 from bosky.model.links import Floats
 from bosky.model.parts import Parts
 from bosky.runtime.memory import zeros_aligned
-from bosky.runtime.records import Record
+from bosky.runtime.records import Packed
 from bosky.runtime.team import Call, Team, count_threads
 from bosky.runtime.vectors import LANES
 
@@ -47,8 +47,9 @@ class Explainer:
                 "SHAP values need a model that adds up its trees, but this one takes their median. "
                 "Permutation importance and partial dependence work for it."
             )
-        self._forest, self._n_columns = model.forest, len(model.schema)
+        self._n_columns = len(model.schema)
         self._survey = survey = survey_forest(model)
+        self._trees = Packed(model.forest), Packed(survey)
         self._depth = int(survey.splits["level"].max(initial=0)) + 1
         n_points = count_points(survey.most_features)
         self._rules = {False: lay_out_rules(n_points, LANES), True: lay_out_rules(n_points, 1)}
@@ -114,22 +115,17 @@ class Explainer:
 
     def _prepare(
         self, result: Floats, has_pairs: bool, is_lone: bool, n_threads: int, n_rows: int
-    ) -> list[tuple[Record, ...]]:
+    ) -> list[tuple[Any, ...]]:
         """The kernel's records for each stretch of trees, all but the cells."""
         rules, n_slots = self._rules[is_lone], len(self._survey.feature)
         n_points = min(PASS_POINTS, int(rules.n_vectors.max(initial=1)))
         path = _make_path(n_threads, self._depth, n_rows, n_points)
         numbers = _floats(n_threads, n_slots, n_rows)
         credits = _floats(n_threads, n_slots, n_slots if has_pairs else 1, n_rows)
+        sweep = Sweep(0, 0, has_pairs, is_lone, result, numbers, credits)
         return [
-            (
-                self._forest,
-                self._survey,
-                rules,
-                path,
-                Sweep(*ends, has_pairs, is_lone, result, numbers, credits),
-            )
-            for ends in self._stretches
+            (*self._trees, rules, path, sweep._replace(first_tree=first, end_tree=end))
+            for first, end in self._stretches
         ]
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bosky.model.forest import LEAF
 from bosky.model.parts import Parts
 
 
@@ -29,3 +30,14 @@ def find_sources(model: Parts, features: NDArray[np.int64]) -> Sources:
         column=np.array([column for group in groups for column in group], np.int64),
         share=np.repeat(1 / sizes, sizes),
     )
+
+
+def sum_over_splits(model: Parts, kind: str) -> NDArray[np.float64]:
+    """Each of the user's columns' total "gain", "cover" or number of "splits"."""
+    forest = model.forest
+    amounts = {"gain": forest.gain, "cover": forest.cover, "splits": None}[kind]
+    totals = np.bincount(forest.feature - LEAF, amounts)[1:]  # Leaves fall in slot 0.
+    used = np.flatnonzero(totals)
+    sources = find_sources(model, used)
+    credits = totals[used][sources.position] * sources.share
+    return np.bincount(sources.column, credits, len(model.schema)).astype(np.float64)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from bosky.data.schema import Column, list_some
-from bosky.model.explain.importance import sum_over_splits
 from bosky.model.explain.sheets import Bar, Sheet
+from bosky.model.explain.sources import sum_over_splits
 from bosky.model.forest import LEAF
 from bosky.model.outputs import classes_by_output
 from bosky.model.parts import Parts
@@ -46,12 +46,14 @@ def describe_model(model: Parts) -> Sheet:
         "link": model.link,
         "trees": f"{model.n_trees:,}",
         "leaves": f"{n_leaves:,}",
-        "columns": ", ".join(f"{n:,} {kind}" for kind, n in kinds.items()),
+        "columns": ", ".join(
+            count(n, kind, "categories" * (kind == "category")) for kind, n in kinds.items()
+        ),
     }
     if model.trees_per_round > 1:
         facts["trees"] += f", in {count(model.n_rounds, 'round')}"
     if model.n_trees > 1:
-        facts["leaves"] += f", or {write_number(n_leaves / model.n_trees, 3)} a tree"
+        facts["leaves"] += f", or {n_leaves / model.n_trees:,.0f} a tree"
     if model.derived:
         names = model.extended_schema.names[len(model.schema) :]
         facts["derived columns"] = f"{len(names):,}: {list_some(names, 3)}"
