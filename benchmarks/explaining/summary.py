@@ -42,8 +42,9 @@ def report(records: list[dict]) -> str:
     ).replace("Training table", "Rows explained")
     targets = list(failure_targets(records))
     for job, (claim, goal) in GOALS.items():
-        own = [record for record in records if record["job"] == job]
-        targets += all_at_least(claim, by_case(own, speed_up), goal)
+        for size, is_lone in ("batches", False), ("one row", True):
+            own = [r for r in records if r["job"] == job and (r["rows"] == 1) == is_lone]
+            targets += all_at_least(f"{claim}, {size}", by_case(own, speed_up), goal)
     differences = by_case(records, difference)
     targets += all_at_most("Difference from the peer", differences, MOST_DIFFERENCE, "{:.0e}")
     parts = [

@@ -4,7 +4,7 @@ import copy
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,10 +36,9 @@ class TreeEstimator(BaseEstimator):
     model_: Model
     n_jobs: int | None = None  # For predicting, in the estimators that have no such parameter.
 
-    def apply(self, X: Any) -> NDArray[np.int32]:
-        """The leaf that each row reaches, as a node number within its tree: (rows, trees)."""
-        return self._model.apply(X, n_jobs=self.n_jobs)
-
+    predict_one = _forward(Model.predict_one)
+    predict_proba_one = _forward(Model.predict_proba_one)
+    predict_interval = _forward(Model.predict_interval)
     shap_values = _forward(Model.shap_values)
     shap_interaction_values = _forward(Model.shap_interaction_values)
     explain = _forward(Model.explain)
@@ -50,6 +49,24 @@ class TreeEstimator(BaseEstimator):
     to_dot = _forward(Model.to_dot)
     to_frame = _forward(Model.to_frame)
     save = _forward(Model.save)
+    export = _forward(Model.export)
+
+    def predict_margin(self, X: Any, *, base_margin: Any = None) -> NDArray[np.float64]:
+        """Raw scores, before the link: (rows,) for one output, or else (rows, outputs)."""
+        return self._model.predict_margin(X, base_margin=base_margin, n_jobs=self.n_jobs)
+
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        """The leaf that each row reaches, as a node number within its tree: (rows, trees)."""
+        return self._model.apply(X, n_jobs=self.n_jobs)
+
+    def calibrate(
+        self, X: Any, y: Any, sample_weight: Any = None, *, base_margin: Any = None
+    ) -> Self:
+        """Calibrate `predict_interval` on rows that training did not see. It replaces `model_`."""
+        self.model_ = self._model.calibrate(
+            X, y, sample_weight, base_margin=base_margin, n_jobs=self.n_jobs
+        )
+        return self
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bosky.model.explain.cells import read_cells, replace_cells
 from bosky.model.explain.inspection import Inspection
-from bosky.model.explain.outputs import is_scored_by_error, read_truth
+from bosky.model.explain.outputs import is_scored_by_error, name_objective, read_truth
 from bosky.model.links import LINKS, Floats
 from bosky.model.outputs import to_numbers, to_probabilities
 
@@ -52,7 +52,7 @@ def read_loss(rows: Inspection, y: Any, loss: Any, sample_weight: Any) -> Loss:
     if loss is None:
         if not is_scored_by_error(model):
             raise ValueError(
-                f"Squared error says nothing about a {model.details['objective']!r} model: "
+                f"Squared error says nothing about a {name_objective(model)!r} model: "
                 "give a function as loss."
             )
         return squared_error(rows, read_truth(model, y, rows.table.n_rows))

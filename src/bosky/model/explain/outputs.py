@@ -47,4 +47,11 @@ def read_truth(model: Parts, y: Any, n_rows: int) -> NDArray[np.float64]:
 
 def is_scored_by_error(model: Parts) -> bool:
     """False for scores that only order the rows, and for times that may be censored."""
-    return not str(model.details.get("objective")).startswith(("rank:", "survival:"))
+    return not name_objective(model).startswith(("rank", "lambdarank", "survival:"))
+
+
+def name_objective(model: Parts) -> str:
+    match model.details:
+        case {"objective": name} | {"lightgbm": {"objective": name}}:
+            return str(name)
+    return ""

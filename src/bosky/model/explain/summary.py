@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bosky.data.schema import Column, list_some
+from bosky.model.explain.outputs import name_objective
 from bosky.model.explain.sheets import Bar, Sheet
 from bosky.model.explain.sources import sum_over_splits
 from bosky.model.forest import LEAF
@@ -25,6 +26,8 @@ def summarise(model: Parts) -> list[Sheet]:
 
 def name_task(model: Parts) -> str:
     if model.classes is None:
+        if "rank" in name_objective(model):
+            return "ranker"
         return "regressor" if model.n_outputs == 1 else f"regressor of {model.n_outputs} outputs"
     classes = classes_by_output(model.classes)
     if len(classes) > 1:
@@ -57,6 +60,8 @@ def describe_model(model: Parts) -> Sheet:
     if model.derived:
         names = model.extended_schema.names[len(model.schema) :]
         facts["derived columns"] = f"{len(names):,}: {list_some(names, 3)}"
+    if model.calibrations:
+        facts["intervals"] = "calibrated"
     facts |= {key: own for key, own in model.details.items() if not isinstance(own, dict)}
     return _list_facts("Model", facts)
 
@@ -67,7 +72,7 @@ def describe_columns(model: Parts) -> Sheet:
     rows: list[tuple[str | Bar, ...]] = []
     for position in order[:_TOP_COLUMNS]:
         column = model.schema.columns[position]
-        kind = _name_kind(column) + ", some missing" * (not model.complete_columns[position])
+        kind = _name_kind(column) + ", may be missing" * (not model.complete_columns[position])
         rows.append((_write_value(column.name), kind, Bar(shares[position])))
     if rest := order[_TOP_COLUMNS:]:
         rows.append((f"({len(rest):,} more)", "", Bar(shares[rest].sum())))
@@ -107,8 +112,9 @@ def _list_facts(title: str, facts: dict[str, Any]) -> Sheet:
 
 
 def _write_value(value: Any) -> str:
-    if isinstance(value, list | tuple) and value:
+    if isinstance(value, list | tuple):
         shown = value[:_MAX_CHARACTERS]
         value = ", ".join(write_number(x, _DIGITS) if type(x) is float else str(x) for x in shown)
+        value = value or "none"
     text = write_number(value, _DIGITS) if isinstance(value, float) else plain(value)
     return text if len(text) <= _MAX_CHARACTERS else text[: _MAX_CHARACTERS - 3] + "..."
