@@ -106,3 +106,12 @@ def test_buckets_stay_few_where_long_and_short_stretches_alternate():
     spans = buckets.spans[0, : buckets.n_buckets[0]][buckets.codes[0]]
     assert 100 < buckets.n_buckets[0] <= MAX_BUCKETS
     assert ((spans["low"] <= values) & (values <= spans["high"])).all()
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_drawn_column_gets_its_best_cut_though_another_has_a_better(seed):
+    X, y = make_table(np.random.default_rng(seed), 3000)
+    stump = DecisionTreeRegressor(max_depth=1, max_features=2, random_state=seed).fit(X, y)
+    alone = DecisionTreeRegressor(max_depth=1).fit(X[:, stump.tree_.feature[:1]], y)
+    assert stump.tree_.node_count == 3
+    assert stump.model_.forest.gain == pytest.approx(alone.model_.forest.gain)

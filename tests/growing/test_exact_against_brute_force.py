@@ -202,3 +202,23 @@ def test_columns_are_drawn_evenly(max_features):
     n_taken = sum(stump.fit(X, X[:, 7] > 0).tree_.feature[0] == 7 for stump in stumps)
     chance = max_features / 40
     assert abs(n_taken - 200 * chance) < 3.5 * np.sqrt(200 * chance * (1 - chance))
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize(("n_rows", "n_outputs"), [(600, 2), (600, 1), (40_000, 1)])
+def test_a_random_cut_gains_what_its_children_show(criterion, n_rows, n_outputs):
+    random = np.random.default_rng(0)
+    kinds = KINDS * 2
+    X = np.column_stack([make_column(random, k, n_rows, i % 5 / 20) for i, k in enumerate(kinds)])
+    X[:, 5] = random.random(n_rows) < 0.004  # Too few entries for a look-up table.
+    y = 1 + random.integers(3, size=(n_rows, n_outputs)) * (1 + X[:, 5:6].astype(int))
+    kind = DecisionTreeClassifier if criterion in ("gini", "entropy") else DecisionTreeRegressor
+    options = {"max_depth": 8, "min_samples_leaf": 2, "categorical_features": [3, 4, 9, 10]}
+    fitted = kind(criterion=criterion, splitter="random", **options)
+    tree = fitted.fit(X, y, random.uniform(0.5, 2, n_rows)).tree_
+    losses, splits = tree.impurity * tree.weighted_n_node_samples, tree.children_left > 0
+    falls = losses - losses[tree.children_left] - losses[tree.children_right]
+    np.testing.assert_allclose(fitted.model_.forest.gain[splits], falls[splits], atol=1e-6)
+    np.testing.assert_array_equal(fitted.decision_path(X).sum(axis=0).A1, tree.n_node_samples)
+    assert splits.sum() > 10
+    assert tree.n_node_samples.min() >= 2
