@@ -1,5 +1,6 @@
 """XGBoost loads our models, and predicts from them as we do."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -104,6 +105,38 @@ def test_links_and_starting_scores(export, link, base, classes, n_trees):
     assert_close(booster.inplace_predict(rows, predict_type="margin"), model.predict_margin(rows))
     expected = model.predict(rows) if classes is None else model.predict_proba(rows)
     assert_close(booster.inplace_predict(rows), expected)
+
+
+@pytest.mark.parametrize(
+    ("objective", "parameters"),
+    [
+        ("reg:gamma", {}),
+        ("reg:absoluteerror", {}),
+        ("count:poisson", {}),
+        ("survival:cox", {}),
+        ("reg:tweedie", {"tweedie_variance_power": 1.25}),
+        ("reg:pseudohubererror", {"huber_slope": 2.0}),
+        ("reg:quantileerror", {"quantile_alpha": [0.25, 0.5]}),
+    ],
+)
+def test_a_booster_keeps_its_objective(export, objective, parameters):
+    rows, y = make_numbers()
+    regressor = bosky.BoskyRegressor(n_estimators=3, objective=objective, **parameters)
+    booster = export(regressor.fit(rows, np.abs(y)).model_)
+    assert_close(booster.inplace_predict(rows), regressor.predict(rows))
+    found = json.loads(booster.save_config())["learner"]["objective"]
+    assert found.pop("name") == objective
+    for key, value in parameters.items():
+        assert [json.loads(block[key]) for block in found.values()] == [value]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("digits", [1, 2])
+def test_decimals_that_lie_on_thresholds_keep_their_branch(export, dtype, digits):
+    rows, y = make_numbers(n_rows=1000)
+    rows = (rows * [1, 1e3, 1e-5, 100]).round(digits).astype(dtype)
+    model = bosky.RandomForestRegressor(5, random_state=0).fit(rows[:500], y[:500]).model_
+    assert_array_equal(leaves_of(export(model), rows), model.apply(rows))
 
 
 def test_a_chain_a_single_leaf_and_missing_against_the_rest(export):

@@ -12,7 +12,7 @@ from model_builders import assert_same_forest
 from numpy.testing import assert_array_equal
 
 import bosky
-from bosky.model.formats.float32 import to_conditions, to_thresholds
+from bosky.model.formats.float32 import choose_conditions, to_conditions, to_thresholds
 from bosky.model.formats.xgboost_reader import read_xgboost
 from bosky.model.formats.xgboost_writer import write_xgboost
 
@@ -125,7 +125,7 @@ def test_a_threshold_is_the_last_number_that_rounds_below_its_condition(conditio
     last = to_thresholds(conditions)
     with np.errstate(over="ignore"):
         assert last.astype(np.float32) < conditions <= np.nextafter(last, np.inf).astype(np.float32)
-    assert to_conditions(last) == conditions
+    assert to_conditions(last) == choose_conditions(last) == conditions
 
 
 def test_pruned_exact_trees_lose_their_stray_nodes():

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.data.schema import Schema
-from bosky.model.forest import Forest
+from bosky.model.forest import LEAF, Forest
 from bosky.model.formats.nodes import Indices, group_by, require, starts_of
 
 _MAX_WORDS = 2**26
@@ -46,9 +46,7 @@ def tabulate_splits(
 
     That covers the splits by a threshold on the code too.
     """
-    is_category = np.zeros(len(schema) + 1, np.bool_)  # The last is for leaves.
-    is_category[[i for i in schema.converted if schema.columns[i].is_category]] = True
-    splits = np.flatnonzero(is_category[forest.feature])
+    splits = np.flatnonzero(schema.is_category[forest.feature] & (forest.feature != LEAF))
     words = np.append(forest.words, np.uint64(0)).astype("<u8")
     for column, positions in group_by(forest.feature[splits]).items():
         n_levels = len(schema.columns[column].levels)

@@ -28,6 +28,30 @@ _LINKS = {
     ),
     "binary:hinge": "step",
 }
+_USUAL = {
+    "identity": "reg:squarederror",
+    "logistic": "binary:logistic",
+    "softmax": "multi:softprob",
+    "step": "binary:hinge",
+    "exp": "count:poisson",
+    "sorted": "reg:quantileerror",
+}
+_PARAMETERS: dict[str, tuple[str, Document]] = {
+    "reg:pseudohubererror": ("pseudo_huber_param", {"huber_slope": 1}),
+    "reg:quantileerror": ("quantile_loss_param", {"quantile_alpha": 0.5}),
+    "reg:tweedie": ("tweedie_regression_param", {"tweedie_variance_power": 1.5}),
+    "count:poisson": ("poisson_regression_param", {"max_delta_step": 0.7}),
+    "survival:aft": (
+        "aft_loss_param",
+        {"aft_loss_distribution": "normal", "aft_loss_distribution_scale": 1},
+    ),
+    **dict.fromkeys(
+        ("multi:softprob", "multi:softmax"), ("softmax_multiclass_param", {"num_class": 2})
+    ),
+    **dict.fromkeys(  # Only releases before 2.0 look for this.
+        ("rank:ndcg", "rank:map", "rank:pairwise"), ("lambda_rank_param", {"num_pairsample": 1})
+    ),
+}
 _LEAST_SHARE = np.float32(1e-6)
 
 
@@ -65,34 +89,31 @@ def to_base_scores(margins: Floats, link: str) -> NDArray[np.float32]:
     return (np.exp(margins.clip(-80, 80)) if link == "exp" else margins).astype(np.float32)
 
 
-def write_objective(model: Parts, kept: Document | None) -> Document:
-    """An objective with the model's link: the one that was `kept` from a file, if that has it."""
+def write_objective(model: Parts, kept: Document | None, version: list[int]) -> Document:
+    """The objective `kept` from a file, or the model's own, or any other that has its link."""
     link, n_outputs = model.link, model.n_outputs
-    if kept and link in (
-        _LINKS.get(kept["name"]),
-        kept["name"] == "reg:quantileerror" and "sorted",
-    ):
+    if kept and read_link(kept["name"], n_outputs, version) == link:
         return kept
+    name, settings = str(model.details.get("objective")), model.details.get("settings", {})
+    is_known = name in _LINKS and name != "reg:expectileerror"
+    if not (is_known and read_link(name, n_outputs, version) == link):
+        what = "the median of trees" if link == "median" else f"the {link} link"
+        require(
+            link in _USUAL, f"XGBoost has no objective that takes {what}; export to .onnx instead"
+        )
+        name = "reg:logistic" if link == "logistic" and model.classes is None else _USUAL[link]
     # Parameters make no difference to predictions, but XGBoost needs some to be there.
-    match link:
-        case "identity":
-            return {"name": "reg:squarederror", "reg_loss_param": {"scale_pos_weight": "1"}}
-        case "logistic":
-            name = "reg:logistic" if model.classes is None else "binary:logistic"
-            return {"name": name, "reg_loss_param": {"scale_pos_weight": "1"}}
-        case "softmax":
-            parameters = {"num_class": str(n_outputs)}
-            return {"name": "multi:softprob", "softmax_multiclass_param": parameters}
-        case "step":
-            return {"name": "binary:hinge"}
-        case "exp":
-            return {"name": "count:poisson", "poisson_regression_param": {"max_delta_step": "0.7"}}
-        case "sorted":
-            alphas = np.linspace(0, 1, n_outputs + 2)[1:-1].astype(np.float32)
-            parameters = {"quantile_alpha": write_floats(alphas)}
-            return {"name": "reg:quantileerror", "quantile_loss_param": parameters}
-    what = "the median of trees" if link == "median" else f"the {link} link"
-    raise ValueError(f"XGBoost has no objective that takes {what}; export to .onnx instead")
+    block, defaults = _PARAMETERS.get(name, ("reg_loss_param", {"scale_pos_weight": 1}))
+    quantiles = np.linspace(0, 1, n_outputs + 2)[1:-1]
+    given = {"quantile_alpha": quantiles} | settings | {"num_class": n_outputs}
+    values = {key: given.get(key, default) for key, default in defaults.items()}
+    return {"name": name, block: {key: _write_parameter(value) for key, value in values.items()}}
+
+
+def _write_parameter(value: Any) -> str:
+    if isinstance(value, str | int):
+        return str(value)
+    return write_floats(np.array(value, np.float32, ndmin=1))
 
 
 def read_floats(text: str, name: str) -> NDArray[np.float32]:

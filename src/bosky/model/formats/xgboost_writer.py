@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from bosky.data.schema import Schema, list_some
 from bosky.model.forest import LEAF, Forest
 from bosky.model.formats.documents import Document, encode_json
-from bosky.model.formats.float32 import to_conditions
+from bosky.model.formats.float32 import choose_conditions
 from bosky.model.formats.nodes import Floats, Indices, find_children, require, starts_of
 from bosky.model.formats.sets import tabulate_splits
 from bosky.model.formats.ubjson import encode_ubjson
@@ -37,7 +37,8 @@ def write_xgboost(model: Parts, *, binary: bool) -> Iterator[bytes]:
     A model without it is written in the plainest way, which every release reads.
     """
     kept = model.details.get("xgboost", {})
-    objective = write_objective(model, kept.get("objective"))
+    version = kept.get("version", [*SORTS_QUANTILES, 0])
+    objective = write_objective(model, kept.get("objective"), version)
     _check_columns(model, is_native="xgboost" not in model.details)
     level_types = kept["level_types"] if "level_types" in kept else choose_types(model.schema)
     recoder, codes = write_recoder(model.schema, level_types)
@@ -74,7 +75,7 @@ def write_xgboost(model: Parts, *, binary: bool) -> Iterator[bytes]:
         },
         "objective": objective,
     }
-    document = {"learner": learner, "version": kept.get("version", [*SORTS_QUANTILES, 0])}
+    document = {"learner": learner, "version": version}
     return encode_ubjson(document) if binary else encode_json(document)
 
 
@@ -164,7 +165,7 @@ def _write_trees(forest: Forest, schema: Schema, codes: dict[int, Indices]) -> l
     parents[lefts] = parents[lefts + 1] = splits - roots[splits]
     values = forest.value.astype(np.float32)
     conditions = values[:, 0].copy()
-    conditions[splits] = to_conditions(forest.threshold[splits])
+    conditions[splits] = choose_conditions(forest.threshold[splits])
     leaves_before = starts_of(is_leaf)
     right_of_leaf = leaves_before[:-1] - leaves_before[roots] if is_vector else -1
     sets = _list_right_codes(forest, schema, codes)
