@@ -38,7 +38,7 @@ TRAIN = "train homes.csv --out m.bosky --target sold"
         ("predict m.bosky homes.csv --id ref", "no column 'ref'"),
         ("predict m.bosky homes.csv --out m.bosky", "also an input"),
         ("predict m.bosky homes.csv --out p.xlsx", ".csv"),
-        ("predict m.bosky homes.csv --text town", "--text is for training"),
+        ("predict m.bosky homes.csv --text town", "are for training"),
         ("evaluate m.bosky homes.csv --target town", "labels that training did not"),
         ("describe half.bosky", "cannot load half.bosky"),
         ("export m.bosky m.docx", "m.docx"),

@@ -20,8 +20,8 @@ def find_record(model: Model) -> dict[str, Any]:
 def open_table(
     model: Model, paths: list[str], options: Options, roles: Roles, n_threads: int
 ) -> Reader:
-    if options.text:
-        raise ValueError("--text is for training: the model has settled the type of each column.")
+    if options.text or options.numbers:
+        raise ValueError("--text and --number are for training: the model has settled the types.")
     classes = None if isinstance(model.classes, list) else model.classes
     return open_for_model(
         paths, model.schema, classes, find_record(model), roles, options, n_threads

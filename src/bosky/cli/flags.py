@@ -108,6 +108,10 @@ def read_options(
     text: Annotated[
         list[str] | None, _flag("--text", "COLUMN", "A column of categories, taken as written.")
     ] = None,
+    numbers: Annotated[
+        list[str] | None,
+        _flag("--number", "COLUMN", "A column of numbers, though they look like 007."),
+    ] = None,
 ) -> Options:
     return Options(
         separator={"tab": "\t", r"\t": "\t", "space": " "}.get(separator or "", separator),
@@ -120,6 +124,7 @@ def read_options(
         dates=dates and dates.lower(),
         missing=tuple(missing or ()),
         text=tuple(text or ()),
+        numbers=tuple(numbers or ()),
     )
 
 

@@ -32,6 +32,8 @@ MANY = [str(number) for number in range(30)]
         (["007", "12"], ["007", "12"]),
         (['=""007""', '=""012""'], ["007", "012"]),
         (["1" * 25, "2"], ["1" * 25, "2"]),
+        (["05", "1.5"], [5, 1.5]),
+        (["none", "unknown"], ["none", "unknown"]),
         (["0x10", "0x11"], ["0x10", "0x11"]),
         (["1.2.10", "1.3.11"], ["1.2.10", "1.3.11"]),
         (["None", "some", "?", "-"], ["None", "some", None, "-"]),
@@ -116,6 +118,25 @@ def test_a_few_numbers_among_words_are_categories_with_a_note(tmp_path):
     values, notes = read_column(tmp_path, ["1", "2", "3+"])
     assert values == ["1", "2", "3+"]
     assert "read as categories" in notes
+
+
+def test_codes_are_announced_and_can_be_numbers(tmp_path):
+    assert "--number 'x'" in read_column(tmp_path, ["08", "12"])[1]
+    assert read_column(tmp_path, ["08", "12"], numbers=("x",)) == ([8, 12], "")
+
+
+@pytest.mark.parametrize("style", ["{} kg", "{},5°C", "{}. März 2024"])
+def test_amounts_and_dates_that_stay_text_are_announced(style, tmp_path):
+    assert "Column 'x' is read as categories" in read_column(tmp_path, map(style.format, MANY))[1]
+
+
+def test_a_missing_number_is_found_however_it_is_written(tmp_path):
+    assert read_column(tmp_path, ["-999,0", "-999", "1"], missing=("-999",))[0] == [None, None, 1]
+
+
+def test_a_lone_column_keeps_its_commas_and_its_missing_cells(tmp_path):
+    later = read_after_training(tmp_path, "x,y\n1,1\n", 'x\n1,5\n""\n2,5\n')
+    assert later == {"x": [1.5, None, 2.5]}
 
 
 def test_text_is_taken_as_written(tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bosky.data.files.dates import read_dates, read_durations, read_times
+from bosky.data.files.dates import read_dates, read_durations, read_iso_dates, read_times
 from bosky.data.files.numbers import TELLING, read_booleans, read_numbers, read_plain
 from bosky.data.files.options import DATE_ORDERS, DECIMAL_MARKS
 from bosky.data.values import Array
@@ -33,7 +33,7 @@ _PROBED_CELLS = 100
 
 
 class Cells:
-    """Each distinct cell is read once, unless all are bare numbers, which is quicker still."""
+    """Each distinct cell is read once, unless all are `plain`, which is quicker still."""
 
     def __init__(self, text: Any, missing: Collection[str]) -> None:
         self._text, self._missing = text, [marker.strip().lower() for marker in missing]
@@ -41,16 +41,17 @@ class Cells:
 
     @cached_property
     def plain(self) -> dict[str, Any]:
-        """Every row's number, for each decimal mark that fits, if they are all bare numbers."""
+        """Every row's value, for each spelling that fits, if all are bare numbers or ISO dates."""
         if not self._missing and (numbers := read_plain(self._text)):
             return numbers
         text = pc.ascii_trim_whitespace(self._text)
         gaps = pa.array([*_USUAL_GAPS, *self._missing])
-        return read_plain(pc.if_else(pc.is_in(text, gaps), None, text))
+        text = pc.if_else(pc.is_in(text, gaps), None, text)
+        return {} if text.null_count == len(text) else read_plain(text) or read_iso_dates(text)
 
     @property
     def example(self) -> str:
-        """Of `plain` numbers, one that shows the decimal mark, if they have one."""
+        """Of `plain` cells, one that shows the decimal mark, if they have one."""
         cells = [cell for cell in self._text[:_PROBED_CELLS].to_pylist() if cell] or ["0"]
         return str(next(filter(TELLING.search, cells), cells[0]))
 

@@ -55,9 +55,12 @@ class FileColumn(ABC):
     def convert(self, cells: Any) -> Any:
         """An Arrow array."""
 
+    def _read(self, cells: Cells) -> Any:
+        return self._hide_missing(cells.read(self.evidence.fitting[0]))
+
     def _hide_missing(self, array: Any) -> Any:
-        """Of a typed column, the cells that --missing names."""
-        for marker in self._missing:
+        """The cells that --missing names, by value: -999 stands for -999.0 too."""
+        for marker in () if pa.types.is_boolean(array.type) else self._missing:
             with contextlib.suppress(pa.ArrowException):  # It is not of the column's type.
                 array = pc.if_else(pc.equal(array, pa.scalar(marker).cast(array.type)), None, array)
         return array
@@ -67,7 +70,10 @@ class FileColumn(ABC):
         spelling = self.evidence.likeliest
         misfits = [cell[:40] for cell in self.evidence.misfits[spelling][:FEW_WORDS]]
         advice = f"Mend such cells, or pass --missing {misfits[0]!r} if that means no value"
-        return MEANINGS[spelling], list_some(misfits), advice
+        meaning = MEANINGS[spelling]
+        if self.evidence.has_words:  # The spelling is then beside the point.
+            meaning = meaning.partition(" with ")[0]
+        return meaning, list_some(misfits), advice
 
 
 class NewColumn(FileColumn):
@@ -94,28 +100,45 @@ class NewColumn(FileColumn):
     def check(self) -> None:
         """A few stray words must not turn numbers into categories unnoticed."""
         evidence = self.evidence
-        if evidence.has_codes:
-            evidence.fitting = []
-        if evidence.fitting or evidence.has_codes or not evidence.spellings:
+        if not evidence.spellings or self._is_typed:
             return
+        # Digits alone fit either decimal mark.
+        if evidence.code and set(DECIMAL_MARKS) <= set(evidence.fitting) and not evidence.disputed:
+            evidence.fitting = []
+            note(
+                f"Column {self.name!r} has codes like {evidence.code!r:.40}, so it is read as "
+                f"categories. If they are amounts, pass --number {self.name!r}."
+            )
+        elif not evidence.n_values:  # Perhaps it has words like "none", which are then levels.
+            evidence.fitting = []
+        elif not evidence.fitting:
+            self._check_words()
+
+    def _check_words(self) -> None:
+        evidence = self.evidence
         spelling = evidence.likeliest
         share = evidence.n_fitting[spelling] / evidence.n_values
         has_few_words = len(evidence.misfits[spelling]) <= FEW_WORDS
         is_varied = evidence.variety[spelling] > _FEW_VALUES
         meaning, misfits, advice = self._describe_misfits()
         finding = f"Column {self.name!r} holds {meaning}, but also {misfits}"
-        if not evidence.has_words or (is_varied and (has_few_words or share >= 0.9)):
+        is_mostly = is_varied and (has_few_words or share >= 0.9) and not evidence.code
+        if is_mostly or not evidence.has_words:
             raise ValueError(f"{finding}. {advice}, or --text {self.name!r} for categories.")
         if share >= 0.5:
             note(f"{finding}, so it is read as categories. See --missing and --text.")
+        elif example := self._levels.find_quantity():
+            note(
+                f"Column {self.name!r} is read as categories, as {example!r:.40} is no number or "
+                "date that bosky knows. If its order matters, write it as one; if not, see --text."
+            )
 
     def convert(self, cells: Any) -> Any:
         if not isinstance(cells, Cells):
             return cells
         if not self.evidence.spellings:
             return cells.read_as_levels(cells.distinct)
-        fitting = self.evidence.fitting
-        return cells.read(fitting[0]) if fitting else self._levels.read(cells)
+        return self._read(cells) if self.evidence.fitting else self._levels.read(cells)
 
 
 class KnownColumn(FileColumn):
@@ -144,7 +167,7 @@ class KnownColumn(FileColumn):
             raise ValueError(
                 f"Column {self.name!r} should hold {meaning}, but has {misfits}. {advice}."
             )
-        return cells.read(self.evidence.fitting[0])
+        return self._read(cells)
 
 
 def _to_text(array: Any, name: str) -> Any:

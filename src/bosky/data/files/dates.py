@@ -33,6 +33,18 @@ _REWRITES = [
 ]
 _MICROSECONDS = 10**6
 _DAY_SECONDS = 86_400
+_PROBED_CELLS = 32
+
+
+def read_iso_dates(text: Any) -> dict[str, Any]:
+    """As `read_dates`, in a fraction of its time, if all the cells follow ISO 8601. Else {}."""
+    try:
+        text[:_PROBED_CELLS].cast(
+            pa.timestamp("us")
+        )  # A cast goes on to the end, even if it fails.
+        return dict.fromkeys(DATE_ORDERS, text.cast(pa.timestamp("us")))
+    except pa.ArrowInvalid:
+        return {}
 
 
 def read_dates(text: Any) -> dict[str, Any]:

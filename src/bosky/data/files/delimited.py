@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from bosky.data.files.header import HEAD_ROWS, find_header, usual_width
+from bosky.data.files.names import fold_name
 from bosky.data.files.options import Options
 from bosky.data.files.source import drop_empty_rows, note, open_bytes
 
@@ -34,13 +35,9 @@ class Delimited:
             if any("\0" in line for line in lines):
                 raise UnicodeError
         lines[:1] = [line.removeprefix("\ufeff") for line in lines[:1]]
-        self.separator: str | None = options.separator or max(
-            SEPARATORS, key=lambda separator: self._count_regular(lines, separator)
-        )
+        self.separator: str | None = options.separator or self._find_separator(lines, expected)
         rows, first_lines = self._split(lines, self.separator)
         self.names, self.has_header, first_row = find_header(rows, path, options, expected)
-        if len(self.names) == 1 and options.separator is None:
-            self.separator = ","
         self._first_line = first_lines[first_row]
         self._has_rows = any(line.strip() for line in lines[self._first_line :]) or (
             len(lines) >= HEAD_ROWS
@@ -73,6 +70,13 @@ class Delimited:
             for piece in arrow_csv.open_csv(open_bytes(self.path), reading, parsing, as_text):
                 self._check_quotes(piece.columns[-1])
                 yield drop_empty_rows(piece, self.path)
+
+    def _find_separator(self, lines: list[str], expected: Collection[str]) -> str:
+        # Below the one name that is wanted, a comma belongs to its number.
+        top = [fold_name(line).strip('"') for line in lines[:2]]
+        if top and list(map(fold_name, expected)) == top[:1] and top[0] not in "".join(top[1:]):
+            return SEPARATORS[0]
+        return max(SEPARATORS, key=lambda separator: self._count_regular(lines, separator))
 
     def _split(self, lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
         """The rows, and the line on which each starts."""

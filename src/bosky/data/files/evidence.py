@@ -7,8 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from bosky.data.files.cells import FAMILIES, Cells
-from bosky.data.files.numbers import has_codes
-from bosky.data.files.options import DECIMAL_MARKS
+from bosky.data.files.numbers import find_code
 
 FEW_WORDS = 3
 _COUNTED_ROWS = 1000
@@ -22,7 +21,7 @@ class Evidence:
         self.n_fitting: Counter[str] = Counter()  # Rows, by spelling.
         self.variety: Counter[str] = Counter()  # At least so many distinct cells fit it.
         self.misfits: dict[str, list[str]] = {spelling: [] for spelling in spellings}
-        self.has_codes = False
+        self.code: str | None = None  # A cell like 007.
         self.has_words = False  # Cells that fit no spelling at all.
         self._disputes: dict[tuple[str, str], str] = {}
 
@@ -37,7 +36,7 @@ class Evidence:
         return max(self.spellings, key=self.n_fitting.__getitem__)
 
     def weigh(self, cells: Cells) -> None:
-        if self.spellings[0] in DECIMAL_MARKS and cells.plain:
+        if not cells.plain.keys().isdisjoint(self.spellings):
             self._weigh_plain(cells)
             return
         is_value = cells.values.is_valid().to_numpy(zero_copy_only=False)
@@ -45,7 +44,7 @@ class Evidence:
         if not is_value.any():
             return
         is_wordy = cells.is_wordy()
-        self.has_codes = self.has_codes or has_codes(cells.values)
+        self.code = self.code or find_code(cells.values)
         is_explained, is_word = False, is_value.copy()
         for family in FAMILIES:
             is_tried = not (is_wordy or is_explained)
@@ -67,10 +66,10 @@ class Evidence:
         self.spellings, self.fitting = [spelling], [spelling]
 
     def _weigh_plain(self, cells: Cells) -> None:
-        numbers = next(iter(cells.plain.values()))
-        n_values = len(numbers) - numbers.null_count
+        values = next(iter(cells.plain.values()))
+        n_values = len(values) - values.null_count
         self.n_values += n_values
-        variety = len(numbers[:_COUNTED_ROWS].unique())
+        variety = len(values[:_COUNTED_ROWS].unique())
         for spelling in self.spellings:
             if spelling in cells.plain:
                 self._count(spelling, n_values, variety)

@@ -15,6 +15,12 @@ from bosky.data.files.source import note
 
 # A column with more holds identifiers, in which letter case may well matter.
 _MAX_MERGED_LEVELS = 10_000
+_SAMPLED_LEVELS, _MIN_QUANTITIES = 200, 10
+# A number with a unit, or a date in a spelling that is not read.
+_QUANTITY = re.compile(
+    r"\W?\d[\d.,]* ?[^\W\d]{1,7}\.?|[-+]?\d[\d.,]* ?°\w?|\d{4}[-/]\d\d"
+    r"|\d{1,4}[-./ ]+\w{1,9}[-./ ]+\d{2,4}\b.*"
+)
 _WHOLE_NUMBER = re.compile(r"0*(\d+?)(?:[.,]0+)?")
 
 
@@ -24,14 +30,21 @@ class NewLevels:
     def __init__(self, name: str) -> None:
         self._name = name
         self._counts: Counter[str] | None = Counter()
+        self._sample: list[str] = []
 
     def count(self, cells: Cells) -> None:
+        self._sample = self._sample or cells.words[:_SAMPLED_LEVELS].drop_null().to_pylist()
         if self._counts is None or max(len(self._counts), len(cells.words)) > _MAX_MERGED_LEVELS:
             self._counts = None
             return
         for word, count in zip(cells.words.to_pylist(), cells.counts.tolist()):
             if word is not None:
                 self._counts[word] += count
+
+    def find_quantity(self) -> str | None:
+        """An example, if most levels look like amounts or dates, whose order would be lost."""
+        found = list(filter(_QUANTITY.fullmatch, self._sample))
+        return found[0] if len(found) > max(_MIN_QUANTITIES, 0.9 * len(self._sample)) else None
 
     def read(self, cells: Cells) -> Any:
         if not self._merged:

@@ -12,7 +12,7 @@ _SPACE = "[ \u00a0\u202f]"
 _CURRENCY = rf"{_SPACE}*(?:(?:US|[ACR])?\p{{Sc}}|USD|EUR|GBP|CHF|kr\.?|zł){_SPACE}*"
 # A decimal mark that no thousands separator could be: not 1 to 3 digits, the mark, and 3 more.
 TELLING = re.compile(r"-?(?![1-9]\d{0,2}[.,]\d{3}$)\d*([.,])\d+")
-_MAX_DIGITS = 18  # As many as int64 always holds.
+_MAX_DIGITS = 19  # As in the largest int64.
 _PROBED_CELLS = 32
 
 
@@ -27,19 +27,20 @@ def read_plain(text: Any) -> dict[str, Any]:
                 return {",": pc.replace_substring(text, ",", ".").cast(pa.float64())}
         elif all(cell.lstrip("-").isdigit() for cell in probe):
             digits = pc.ascii_ltrim(text, "-")
-            if pc.all(pc.ascii_is_decimal(digits)).as_py() and not has_codes(digits):
+            if pc.all(pc.ascii_is_decimal(digits)).as_py() and not find_code(digits):
                 return dict.fromkeys(DECIMAL_MARKS, text.cast(pa.int64()))
     except pa.ArrowInvalid:
         pass
     return {}
 
 
-def has_codes(text: Any) -> bool:
-    """Whether any cell is a string of digits that no one would write for a number, like 007."""
+def find_code(text: Any) -> str | None:
+    """A string of digits that no one would write for a number, like 007."""
     length = pc.binary_length(text)
     is_padded = pc.and_(pc.starts_with(text, "0"), pc.greater(length, 1))
-    suspects = text.filter(pc.or_(is_padded, pc.greater(length, _MAX_DIGITS + 1)))
-    return bool(pc.any(pc.ascii_is_decimal(suspects)).as_py())
+    suspects = text.filter(pc.or_(is_padded, pc.greater(length, _MAX_DIGITS)))
+    codes = suspects.filter(pc.ascii_is_decimal(suspects))
+    return codes[0].as_py() if len(codes) else None
 
 
 def read_numbers(text: Any) -> dict[str, Any]:

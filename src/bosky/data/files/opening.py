@@ -33,7 +33,7 @@ def open_for_training(paths: Paths, roles: Roles, options: Options, n_threads: i
     files = find_files(paths)
     if is_libsvm(_read_head(files[0])):
         return LibsvmReader(files, roles, None)
-    sources = _open_sources(files, options, [*roles.names, *options.text])
+    sources = _open_sources(files, options, [*roles.names, *options.text, *options.numbers])
     first = sources[0]
     names = Names(first.names, first.path)
     roles = names.find_roles(roles)
@@ -53,6 +53,8 @@ def open_for_training(paths: Paths, roles: Roles, options: Options, n_threads: i
         name: NewColumn(name, spellings.get(name, ANY_SPELLING), options.missing, first.is_typed)
         for name in [*features, *filter(None, roles[:3])]
     }
+    for name in filter(columns.__contains__, map(names.find, options.numbers)):
+        columns[name] = KnownColumn(Column(name), options.missing)
     judge = Judge(options, first.separator, {})
     return TableReader(sources, columns, features, roles, judge, n_threads)
 

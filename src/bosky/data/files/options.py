@@ -22,6 +22,7 @@ class Options:
     dates: str | None = None  # Likewise.
     missing: tuple[str, ...] = ()  # More spellings of a missing value.
     text: tuple[str, ...] = ()  # Columns to take as written.
+    numbers: tuple[str, ...] = ()  # Columns of numbers, though they look like codes.
 
     def __post_init__(self) -> None:
         try:

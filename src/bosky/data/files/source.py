@@ -46,6 +46,8 @@ def gather(pieces: Iterable[Any], n_bytes: float) -> Iterator[Any]:
 
 def drop_empty_rows(piece: Any, path: Path) -> Any:
     """Spreadsheets save a row that was cleared as a row of empty cells."""
+    if piece.num_columns == 1:  # It may as well be a missing value.
+        return piece
     is_empty = None
     for column in piece.columns:
         is_blank = pc.or_kleene(column.is_null(), pc.utf8_is_space(column))
