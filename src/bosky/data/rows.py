@@ -11,16 +11,13 @@ import numpy as np
 
 from bosky.data.from_numpy import read_array, read_objects
 from bosky.data.matching import match_columns
-from bosky.data.schema import Column, Kind, Level, Schema, check_distinct
+from bosky.data.schema import Column, Kind, Schema, check_distinct
 from bosky.data.source import Source, series_reader, to_array
 from bosky.data.table import Table, lay_out, read_table
 from bosky.data.values import EXACT_INTEGERS, Array, Values, as_held
 
 _DTYPES = tuple(map(np.dtype, "?efd" + np.typecodes["AllInteger"]))
 _EPOCH, _EPOCH_UTC = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
-
-# For each type that a column reads directly, the function that gives its cell.
-Readers = dict[type, Callable[[Any], float]]
 
 
 def plain_dtypes(schema: Schema) -> frozenset[np.dtype[Any]]:
@@ -52,7 +49,7 @@ class RowReader:
         }
         # Python's floats are all that the converted cells add.
         self._numbers = frozenset(numbers | {float}) if dtypes else frozenset()
-        self._converted = [(i, _choose_readers(schema.columns[i])) for i in schema.converted]
+        self._converted = [(i, _CellOf(schema.columns[i])) for i in schema.converted]
 
     def write(self, row: Any, cells: Array) -> bool:
         """Fill `cells`, of shape (columns,), unless the row is unusual or wrong."""
@@ -71,15 +68,14 @@ class RowReader:
             values = self._pick(row) if kind is dict else row
             if self._converted:
                 values = list(values)
-                for position, readers in self._converted:
-                    value = values[position]
-                    values[position] = readers[type(value)](value)
+                for position, cell_of in self._converted:
+                    values[position] = cell_of[values[position]]
             if not self._numbers.issuperset(map(type, values)):
                 values = [math.nan if value is None else value for value in values]
                 if not self._numbers.issuperset(map(type, values)):
                     return False
             self._pack(cells, 0, *values)
-        except (KeyError, OverflowError, struct.error):
+        except (KeyError, TypeError, OverflowError, struct.error):
             return False
         return True
 
@@ -113,37 +109,33 @@ def _read_cell(value: Any, subject: str) -> Values:
     return read_objects([value], subject)
 
 
-def _choose_readers(column: Column) -> Readers:
-    readers: Readers = {type(None): lambda _: math.nan, float: _refuse_unless_nan}
-    origin = column.origin
+class _CellOf(dict[Any, float]):
+    """The cell of any common value of a column. It stores only the levels, so it never grows."""
 
-    def measure(span: timedelta) -> float:
+    def __init__(self, column: Column) -> None:
+        self._origin = column.origin
+        self._readers: dict[type, Callable[[Any], float]] = {}
+        if column.levels and isinstance(column.levels[0], str) and not column.temporal_levels:
+            self.update((level, float(code)) for code, level in enumerate(column.levels))
+            self._readers = dict.fromkeys((str, np.str_), lambda _: math.nan)
+        elif column.kind is Kind.DATETIME:
+            self._readers[datetime] = lambda x: self._measure(
+                x - (_EPOCH_UTC if x.tzinfo else _EPOCH)
+            )
+            self._readers[date] = lambda x: self._measure(x - _EPOCH.date())
+        elif column.kind is Kind.DURATION:
+            self._readers[timedelta] = self._measure
+        elif column.kind is Kind.TIME:
+            self._readers[time] = lambda x: self._measure(
+                datetime.combine(_EPOCH, x, None) - _EPOCH
+            )
+        self[None] = math.nan
+
+    def __missing__(self, value: Any) -> float:
+        if type(value) is float and value != value:
+            return value
+        return self._readers[type(value)](value)
+
+    def _measure(self, span: timedelta) -> float:
         # The same two terms as for an array, and so the same rounding.
-        return (span.days * 86_400 + span.seconds - origin) + span.microseconds / 10**6
-
-    def measure_instant(instant: datetime) -> float:
-        return measure(instant - (_EPOCH if instant.tzinfo is None else _EPOCH_UTC))
-
-    if column.kind is Kind.CATEGORY and not column.temporal_levels:
-        if column.levels and isinstance(column.levels[0], str):
-            codes = _Codes((level, float(code)) for code, level in enumerate(column.levels))
-            readers[str] = readers[np.str_] = codes.__getitem__
-    elif column.kind is Kind.DATETIME:
-        readers[datetime] = measure_instant
-        readers[date] = lambda day: measure(day - _EPOCH.date())
-    elif column.kind is Kind.DURATION:
-        readers[timedelta] = measure
-    elif column.kind is Kind.TIME:
-        readers[time] = lambda clock: measure(datetime.combine(_EPOCH, clock, None) - _EPOCH)
-    return readers
-
-
-class _Codes(dict[Level, float]):
-    def __missing__(self, level: Level) -> float:
-        return math.nan
-
-
-def _refuse_unless_nan(number: float) -> float:
-    if number == number:
-        raise KeyError(number)
-    return number
+        return (span.days * 86_400 + span.seconds - self._origin) + span.microseconds / 10**6

@@ -11,7 +11,7 @@ from bosky.data.formulas import Formulas, read_input
 from bosky.model.crowns import Crowns
 from bosky.model.routes import LOWEST_KEY, Routes, keys_of
 from bosky.model.sweep import GROUP_ROWS, rank_of, sets_of, sweep
-from bosky.model.walk import place_of, walk_in_lockstep, walk_to_leaves
+from bosky.model.walk import place_of, walk
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import prefetch, reinterpret
 from bosky.runtime.vectors import LANES, load, select, store
@@ -135,7 +135,7 @@ def _route_group(
     plan: Plan, batch: Batch, worker: int, tree: int, start: int, first: int, n_rows: int
 ) -> None:
     routes, crowns, forest = plan.routes, plan.crowns, plan.routes.forest
-    nodes, walking = batch.walkers[worker, 0], batch.walkers[worker, 1]
+    nodes = batch.walkers[worker, 0]
     root, output, n_levels = forest.first_node[tree], forest.output[tree], 0
     margins = batch.margins[start + first :]
     if len(crowns.is_whole):
@@ -158,14 +158,8 @@ def _route_group(
             nodes[row] = root
 
     if n_levels < routes.depth[tree]:
-        keys, n_lockstep = (
-            batch.keys[worker][place_of(routes, first) :],
-            routes.n_lockstep[tree],
-        )
-        if n_levels < n_lockstep:
-            walk_in_lockstep(routes, keys, nodes, n_rows, n_lockstep - n_levels, 1)
-        if n_lockstep < routes.depth[tree]:
-            walk_to_leaves(routes, keys, nodes, walking, n_rows, routes.has_sets[tree], 1)
+        keys = batch.keys[worker][place_of(routes, first) :]
+        walk(routes, tree, keys, batch.walkers[worker], n_rows, n_levels, 1)
 
     if len(batch.leaves):
         for row in range(n_rows):
@@ -181,17 +175,19 @@ def _route_group(
 
 @kernel
 def _route_row(routes: Routes, batch: Batch, worker: int, start: int, row: int) -> None:
-    forest, keys = routes.forest, batch.keys[worker][row:]
-    nodes, walking = batch.walkers[worker, 0], batch.walkers[worker, 1]
+    forest, nodes = routes.forest, batch.walkers[worker, 0]
     n_trees = len(forest.output)
-    n_lockstep = routes.n_lockstep[n_trees]
     for first in range(0, n_trees, GROUP_ROWS):
         count = min(GROUP_ROWS, n_trees - first)
         for i in range(count):
             nodes[i] = forest.first_node[first + i]
-        walk_in_lockstep(routes, keys, nodes, count, n_lockstep, 0)
-        if n_lockstep < routes.depth[n_trees]:
-            walk_to_leaves(routes, keys, nodes, walking, count, routes.has_sets[n_trees], 0)
+        walk(routes, n_trees, batch.keys[worker][row:], batch.walkers[worker], count, 0, 0)
+        if batch.margins.shape[1] == 1:  # The sum can stay in a register.
+            margin = batch.margins[start + row, 0]
+            for i in range(count):
+                margin += reinterpret(routes.steps[nodes[i]].cut, np.float64)
+            batch.margins[start + row, 0] = margin
+            continue
         for tree in range(first, first + count):
             leaf = nodes[tree - first]
             if len(batch.leaves):

@@ -19,8 +19,6 @@ from bosky.runtime.team import Call
 from bosky.runtime.vectors import LANES, bits_of, lane_of, repeat, select
 
 LOWEST_KEY, HIGHEST_KEY = -(2**63), 2**63 - 1
-# No number has one of the lowest 2^52 keys, so a cut among them can say where a category set is.
-SET_CUTS, SET_SIZE_BITS = 2**52, 20
 
 # All rows walk a level in lockstep if this share of them needs it, and the levels so far fit in
 # the cache. Beyond that, it pays to drop those that have arrived and to prefetch for the others.
@@ -28,6 +26,8 @@ _LOCKSTEP_SHARE, _LOCKSTEP_SPLITS, _MAX_LOCKSTEP = 0.3, 2**12, 24
 
 # All that a step reads lies in one cache line, since in a large tree each step misses the cache.
 STEP = np.dtype([("cut", np.int64), ("offset", np.uint32), ("left", np.uint32)], align=True)
+# A set's words, which a zero follows. Any other node has no words, and the first zero.
+SPAN = np.dtype([("first", np.uint32), ("n_words", np.uint32)], align=True)
 
 
 class Routes(NamedTuple):
@@ -48,9 +48,11 @@ class Routes(NamedTuple):
     # Per tree, and last for the whole forest.
     has_sets: NDArray[np.bool_]
     depth: NDArray[np.int64]
-    n_lockstep: NDArray[np.int64]  # Levels that all rows walk, with no test for a leaf or a set.
+    n_lockstep: NDArray[np.int64]  # Levels that all rows walk, with no test for a leaf.
     # Per node.
     steps: NDArray[Any]  # Of STEP.
+    spans: NDArray[Any]  # Of SPAN; or empty, if the forest has no sets.
+    words: NDArray[np.int64]
 
 
 class _Planning(NamedTuple):
@@ -83,6 +85,8 @@ def plan_routes(forest: Forest, schema: Schema, recipes: Recipes) -> Routes:
         depth=np.zeros(forest.n_trees + 1, np.int64),
         n_lockstep=np.zeros(forest.n_trees + 1, np.int64),
         steps=np.empty(len(forest.left), STEP),
+        spans=np.zeros(len(forest.left) if len(forest.words) else 0, SPAN),
+        words=np.zeros(2 * len(forest.words) + 1, np.int64),
     )
     Call(_write_steps, planning, routes, is_long=True)()
     return routes
@@ -126,6 +130,7 @@ def _mark_ways(_: int, __: int, forest: Forest, planning: _Planning) -> None:
 @task
 def _write_steps(_: int, __: int, planning: _Planning, routes: Routes) -> None:
     forest, depths, n_trees = routes.forest, planning.depths, len(routes.forest.output)
+    next_word = 1
     for tree in range(n_trees):
         root, end = forest.first_node[tree], forest.first_node[tree + 1]
         depths[0] = depth = 0
@@ -142,7 +147,11 @@ def _write_steps(_: int, __: int, planning: _Planning, routes: Routes) -> None:
             first_word = forest.first_word[node]
             n_words = forest.first_word[node + 1] - first_word
             if n_words:
-                step.cut = LOWEST_KEY + (first_word << SET_SIZE_BITS) + n_words
+                span, step.cut = routes.spans[node], LOWEST_KEY
+                span.first, span.n_words = next_word, n_words
+                for i in range(n_words):
+                    routes.words[next_word + i] = forest.words[first_word + i]
+                next_word += n_words + 1
             elif planning.is_category[forest.feature[node]]:
                 step.cut = int(min(max(forest.threshold[node], -1.0), 2.0**62) // 1)
             else:
@@ -156,7 +165,6 @@ def _write_steps(_: int, __: int, planning: _Planning, routes: Routes) -> None:
         routes.depth[tree] = depth
         routes.has_sets[n_trees] |= routes.has_sets[tree]
         routes.depth[n_trees] = max(routes.depth[n_trees], depth)
-        routes.n_lockstep[tree] = 0 if routes.has_sets[tree] else _count_lockstep(planning, depth)
+        routes.n_lockstep[tree] = _count_lockstep(planning, depth)
         routes.n_lockstep[n_trees] += routes.n_lockstep[tree]
-    mean = -(-routes.n_lockstep[n_trees] // max(n_trees, 1))
-    routes.n_lockstep[n_trees] = 0 if routes.has_sets[n_trees] else mean
+    routes.n_lockstep[n_trees] = -(-routes.n_lockstep[n_trees] // max(n_trees, 1))  # The mean.

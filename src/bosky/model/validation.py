@@ -84,6 +84,9 @@ def _check_sizes(forest: Forest) -> None:
     for name, length in lengths.items():
         found = len(getattr(forest, name))
         _require(found == length, f"{name} must have {length} entries, not {found}")
+    _require(
+        n_nodes < 2**32 and len(forest.words) < 2**31, "the forest is too large to predict with"
+    )
     nodes, words = forest.first_node, forest.first_word
     _require(
         nodes[0] == 0 and nodes[-1] == n_nodes and (nodes[1:] > nodes[:-1]).all(),

@@ -1,17 +1,15 @@
 """Takes *walkers* down trees a step at a time: many rows in one tree, or one row in many trees.
 
-`nodes` holds where each walker is. Their steps overlap, so none waits for another's loads.
+`walkers[0]` holds the node of each. Their steps overlap, so none waits for another's loads.
 """
-
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.model.routes import LOWEST_KEY, SET_CUTS, SET_SIZE_BITS, Routes
+from bosky.model.routes import Routes
 from bosky.runtime.compiler import kernel
 from bosky.runtime.intrinsics import prefetch, signed
-from bosky.runtime.vectors import LANES, select
+from bosky.runtime.vectors import LANES, minimum
 
 Integers = NDArray[np.int64]
 
@@ -23,70 +21,96 @@ def place_of(routes: Routes, row: int) -> int:
 
 
 @kernel
-def walk_in_lockstep(
-    routes: Routes, keys: Integers, nodes: Integers, n_walkers: int, n_levels: int, stride: int
+def walk(
+    routes: Routes,
+    tree: int,
+    keys: Integers,
+    walkers: Integers,
+    count: int,
+    level: int,
+    stride: int,
 ) -> None:
-    """Walk eight at once, in registers. `stride` is 1 if each has a row, and 0 if they share one.
+    """Take `count` walkers from a level to their leaves. `tree` may be one past the last, for all.
+
+    `stride` is 1 if each has a row, and 0 if they share one.
+    """
+    nodes, n_levels = walkers[0], routes.n_lockstep[tree] - level
+    if n_levels > 0:
+        if routes.has_sets[tree]:  # Compiled twice, since a step with no sets is far shorter.
+            _walk_in_lockstep(routes, keys, nodes, count, n_levels, stride, True)
+        else:
+            _walk_in_lockstep(routes, keys, nodes, count, n_levels, stride, False)
+    if routes.n_lockstep[tree] < routes.depth[tree]:
+        _walk_to_leaves(routes, keys, nodes, walkers[1], count, stride, routes.has_sets[tree])
+
+
+@kernel
+def _walk_in_lockstep(
+    routes: Routes,
+    keys: Integers,
+    nodes: Integers,
+    count: int,
+    n_levels: int,
+    stride: int,
+    has_sets: bool,
+) -> None:
+    """Walk eight at once, in registers.
 
     There is room for a whole last eight. Whatever keys and nodes lie there lead to some node.
     """
-    steps = routes.steps
-    for i in range(0, n_walkers, LANES):
+    for i in range(0, count, LANES):
         tile = keys[place_of(routes, i * stride) :]
         a, b, c, d = nodes[i], nodes[i + 1], nodes[i + 2], nodes[i + 3]
         e, f, g, h = nodes[i + 4], nodes[i + 5], nodes[i + 6], nodes[i + 7]
         for _ in range(n_levels):
-            a, b = _step(steps, tile, a, 0), _step(steps, tile, b, stride)
-            c, d = _step(steps, tile, c, 2 * stride), _step(steps, tile, d, 3 * stride)
-            e, f = _step(steps, tile, e, 4 * stride), _step(steps, tile, f, 5 * stride)
-            g, h = _step(steps, tile, g, 6 * stride), _step(steps, tile, h, 7 * stride)
+            a = _step(routes, tile, a, 0, has_sets)
+            b = _step(routes, tile, b, stride, has_sets)
+            c = _step(routes, tile, c, 2 * stride, has_sets)
+            d = _step(routes, tile, d, 3 * stride, has_sets)
+            e = _step(routes, tile, e, 4 * stride, has_sets)
+            f = _step(routes, tile, f, 5 * stride, has_sets)
+            g = _step(routes, tile, g, 6 * stride, has_sets)
+            h = _step(routes, tile, h, 7 * stride, has_sets)
         nodes[i], nodes[i + 1], nodes[i + 2], nodes[i + 3] = a, b, c, d
         nodes[i + 4], nodes[i + 5], nodes[i + 6], nodes[i + 7] = e, f, g, h
 
 
 @kernel
-def walk_to_leaves(
+def _walk_to_leaves(
     routes: Routes,
     keys: Integers,
     nodes: Integers,
     walking: Integers,
-    n_walkers: int,
-    has_sets: bool,
+    count: int,
     stride: int,
+    has_sets: bool,
 ) -> None:
     """Move down a level at a time, dropping those that arrive: each pays for its own path."""
-    steps, words = routes.steps, routes.forest.words
-    for walker in range(n_walkers):
+    for walker in range(count):
         walking[walker] = place_of(routes, walker * stride) << 16 | walker
-    while n_walkers:
+    while count:
         n_kept = 0
-        for i in range(n_walkers):
+        for i in range(count):
             packed = walking[i]
             place, walker = packed >> 16, packed & 0xFFFF
             node = nodes[walker]
-            child = _step(steps, keys, node, place)
+            child = _step(routes, keys, node, place, has_sets)
+            prefetch(routes.steps, child)
             if has_sets:
-                step = steps[node]
-                child -= _is_in_set(words, step.cut, keys[signed(step.offset) + place])
-            prefetch(steps, child)
+                prefetch(routes.spans, child)
             nodes[walker] = child
             walking[n_kept] = packed
             n_kept += child != node
-        n_walkers = n_kept
+        count = n_kept
 
 
 @kernel
-def _step(steps: NDArray[Any], keys: Integers, node: int, place: int) -> int:
-    step = steps[node]
-    child: int = signed(step.left) + (keys[signed(step.offset) + place] > step.cut)
+def _step(routes: Routes, keys: Integers, node: int, place: int, has_sets: bool) -> int:
+    step = routes.steps[node]
+    key = keys[signed(step.offset) + place]
+    child: int = signed(step.left) + (key > step.cut)
+    if has_sets:
+        span = routes.spans[node]
+        word = minimum(np.uint64(key) >> np.uint64(6), np.uint64(span.n_words))
+        child -= routes.words[signed(span.first) + signed(word)] >> (key & 63) & 1
     return child
-
-
-@kernel
-def _is_in_set(words: NDArray[np.uint64], cut: int, key: int) -> int:
-    """1 if the cut stands for a category set that holds the key, or else 0; with no branch."""
-    n_words = select(cut < LOWEST_KEY + SET_CUTS, cut & (2**SET_SIZE_BITS - 1), 0)
-    is_covered = np.uint64(key >> 6) < np.uint64(n_words)
-    first = (cut & (SET_CUTS - 1)) >> SET_SIZE_BITS
-    word = np.int64(words[select(is_covered, first + (key >> 6), 0)])
-    return int((word >> (key & 63)) & is_covered)
