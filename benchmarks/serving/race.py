@@ -1,0 +1,106 @@
+"""Times a case in one process of its own, with the libraries taking turns."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from benchmarks.datasets import RealTable
+from benchmarks.isolation import run_in_child
+from benchmarks.options import Options
+from benchmarks.serving.cases import TRAINING_ROWS, Case
+from benchmarks.serving.coverage import measure_coverage
+from benchmarks.serving.libraries import TRAINERS, Entrant, export_to_onnx, to_numbers
+
+REPEATS = 3
+ROWS_PER_SAMPLE = 2000  # Small batches are timed this many rows at a go, each batch of new rows.
+MOST_BATCHES = 100
+REST_SECONDS = 0.01  # For the last library's threads to stop spinning.
+
+
+def measure(name: str, case: Case | RealTable, options: Options) -> Iterator[dict]:
+    if "bosky" not in options.libraries:
+        return
+    work = (
+        partial(_race, case, options) if isinstance(case, Case) else partial(measure_coverage, case)
+    )
+    for record in run_in_child(work):
+        yield {"case": name} | record
+
+
+def _race(case: Case, options: Options) -> list[dict]:
+    warnings.filterwarnings("ignore", "X has")  # Most columns of a sparse batch are empty.
+    (X, y), (X_new, _) = case.draw(TRAINING_ROWS, seed=1), case.draw(max(case.batch_sizes), seed=2)
+    with TemporaryDirectory() as folder:
+        trainers = {name: train for name, train in TRAINERS.items() if name in options.libraries}
+        found = {name: train(case, X, y, Path(folder)) for name, train in trainers.items()}
+        if "xgboost" in found and "onnxruntime" in options.libraries:
+            found["onnxruntime"] = export_to_onnx(case, found["xgboost"].model, Path(folder))
+        entrants = {name: entrant for name, entrant in found.items() if entrant}
+        records = []
+        for size in case.batch_sizes:
+            for n_threads in options.threads if size >= 1000 else options.threads[:1]:
+                if size == 1:
+                    runs = _run_single_rows(case, entrants, X_new[:MOST_BATCHES])
+                else:
+                    runs = _run_batches(case, entrants, X_new, size, n_threads)
+                seconds = _take_turns(runs, options.repeats or REPEATS)
+                kind = "sparse" if case.container in ("csr", "csc") else "dense"
+                records.append(
+                    {"kind": "single" if size == 1 else kind, "rows": size, "threads": n_threads}
+                    | {"container": case.container, "seconds": seconds}
+                )
+    return records
+
+
+Runs = dict[str, tuple[Callable[[Any], Any], list[Any]]]  # A function, and the inputs to time.
+
+
+def _run_batches(
+    case: Case, entrants: dict[str, Entrant], X: Any, size: int, n_threads: int
+) -> Runs:
+    count = min(max(ROWS_PER_SAMPLE // size, 1), MOST_BATCHES if case.container == "array" else 10)
+    batches = [X[i * size : (i + 1) * size] for i in range(count)]
+    batches = [batch.tocsc() for batch in batches] if case.container == "csc" else batches
+    runs: Runs = {}
+    for name, entrant in entrants.items():
+        runs[name] = entrant.on_threads(n_threads), batches
+        if entrant.model and name != "onnxruntime":
+            runs[f"bosky/{name}"] = partial(entrant.model.predict, n_jobs=n_threads), batches
+    return runs
+
+
+def _run_single_rows(case: Case, entrants: dict[str, Entrant], X: Any) -> Runs:
+    """The peers get an array of one row even where bosky gets a dict with text in it."""
+    rows = X.to_dict("records") if case.container == "frame" else list(X)
+    runs: Runs = {}
+    for name, entrant in entrants.items():
+        if name == "lightgbm" or case.container == "array":
+            runs[name] = entrant.on_threads(1), list(to_numbers(X)[:, None])
+            if entrant.model and name != "onnxruntime":
+                runs[f"bosky/{name}"] = entrant.model.predict_one, rows
+    return runs
+
+
+def _take_turns(runs: Runs, repeats: int) -> dict[str, float]:
+    """The median seconds of one call. The calls that warm up also check that the trees agree."""
+    results = {name: np.ravel(function(inputs[0])) for name, (function, inputs) in runs.items()}
+    for name, result in results.items():
+        own = results.get(f"bosky/{name.replace('onnxruntime', 'xgboost')}", result)
+        np.testing.assert_allclose(own, result, atol=1e-4, err_msg=name)
+    samples: dict[str, list[float]] = {name: [] for name in runs}
+    for _ in range(repeats):
+        for name, (function, inputs) in runs.items():
+            time.sleep(REST_SECONDS)
+            if len(inputs) > 1:  # A service that takes small batches has its caches warm.
+                list(map(function, inputs[: 1 + len(inputs) // 2]))
+            start = time.perf_counter()
+            list(map(function, inputs))
+            samples[name].append((time.perf_counter() - start) / len(inputs))
+    return {name: median(seconds) for name, seconds in samples.items()}
