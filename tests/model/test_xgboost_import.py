@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from model_builders import assert_same_forest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 
 import bosky
 from bosky.model.formats.float32 import choose_conditions, to_conditions, to_thresholds
@@ -206,6 +207,16 @@ def test_files_are_known_by_their_contents_and_take_a_marker(encoding, tmp_path)
         bosky.load(tmp_path / "m", missing=0)
     with pytest.raises(TypeError, match="missing must be a number"):
         bosky.load(tmp_path / "m", missing="0")
+
+
+def test_absent_sparse_entries_are_missing_on_request_and_else_reported(tmp_path):
+    rows = sparse.csr_matrix(np.nan_to_num(X))
+    booster = train({}, Y, rows)
+    booster.save_model(tmp_path / "m.ubj")
+    assert_agree(bosky.load(tmp_path / "m.ubj", missing=0), booster, rows)
+    with pytest.warns(UserWarning, match="absent sparse entry.*missing=0") as caught:
+        bosky.load(tmp_path / "m.ubj").predict(rows)
+    assert caught[0].filename == __file__
 
 
 def test_the_layouts_of_earlier_releases():

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from bosky.model.formats.nodes import require
 
 _ML = "ai.onnx.ml"
-_OPSETS = {"": 19, _ML: 4}  # ONNX Runtime has run these since 1.17.
+_OPSETS = {"": 19, _ML: 4}
 _ML_OPERATORS = ("LabelEncoder", "TreeEnsembleRegressor")
 _MAX_BYTES = 2**31 - 1  # Of a protocol buffer.
 

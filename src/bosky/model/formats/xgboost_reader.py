@@ -32,7 +32,7 @@ from bosky.model.formats.xgboost_objectives import (
     read_link,
     to_base_margin,
 )
-from bosky.model.formats.xgboost_trees import RightSets, read_trees
+from bosky.model.formats.xgboost_tree_reader import RightSets, read_trees
 
 _UBJSON = re.compile(rb"\{[iUIlL]")
 _JSON = re.compile(rb"(\xef\xbb\xbf)?\s*\{")
