@@ -67,12 +67,17 @@ def test_a_model_from_python_reads_a_file_by_its_schema(homes, run):
     assert run("evaluate m.bosky later.csv --target y --json").json["rows"] == 300
 
 
-def test_intervals(homes, run):
-    regressor = bosky.BoskyRegressor(5).fit(homes[FEATURES][:200], homes["price"][:200])
-    model = regressor.model_.calibrate(homes[FEATURES][200:], homes["price"][200:])
-    model.save("m.bosky")
-    found = run("predict m.bosky homes.csv --interval 0.8").frame[["lower", "upper"]]
-    assert (found == model.predict_interval(homes[FEATURES], coverage=0.8)).all(axis=None)
+def test_intervals_hold_their_share_of_new_rows(train, run):
+    random = np.random.default_rng(0)
+    x = random.random(6000)
+    frame = pd.DataFrame({"x": x, "y": 5 * x + random.normal(0, x)})
+    frame[:4000].to_csv("old.csv", index=False)
+    frame[4000:].to_csv("new.csv", index=False)
+    train("old.csv --target y")
+    found, y = run("predict m.bosky new.csv --interval 0.8").frame, frame["y"][4000:].to_numpy()
+    assert 0.74 < ((found["lower"] <= y) & (y <= found["upper"])).mean() < 0.86
+    train("old.csv --target y --holdout 0")
+    assert "held-out" in run("predict m.bosky new.csv --interval 0.8", status=2).err
 
 
 def test_every_output_format_holds_the_same_table(homes, train, run, monkeypatch):

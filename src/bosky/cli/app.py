@@ -225,6 +225,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         say("There is not enough memory for this table.")
     except OSError as error:
         say(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-    except (ModuleNotFoundError, TypeError, ValueError) as error:
+    except (ModuleNotFoundError, NotImplementedError, TypeError, ValueError) as error:
         say(str(error))
     return 2

@@ -43,6 +43,8 @@ def run_predict(
 ) -> None:
     write = choose_writer(out, as_json)
     model, n_threads = load(path), count_threads(threads)
+    if extras.coverage is not None and not (model.calibrations and model.n_outputs == 1):
+        raise ValueError("--interval needs a regressor of one target, trained with held-out rows.")
     # One thread reads while the others predict.
     n_readers = max(1, n_threads // 2)
     reader = open_table(model, paths, options, Roles(ids=extras.ids), n_readers)

@@ -105,9 +105,12 @@ def _score_classes(labels: Array, shares: Array, weights: Array | None) -> dict[
 
 def _score_numbers(y: Array, predictions: Array, weights: Array | None) -> dict[str, float]:
     errors, deviations = np.abs(predictions - y), y - np.average(y, weights=weights)
-    square, variance = (float(np.average(own**2, weights=weights)) for own in (errors, deviations))
+    unit = float(np.abs(deviations).max()) or 1.0  # Squares of huge or tiny targets would not fit.
+    square, variance = (
+        float(np.average((own / unit) ** 2, weights=weights)) for own in (errors, deviations)
+    )
     return {
-        "rmse": square**0.5,
+        "rmse": unit * square**0.5,
         "mae": float(np.average(errors, weights=weights)),
         "r2": 1 - square / variance if variance else np.nan,
     }
@@ -125,6 +128,8 @@ def _score_order(y: Array, predictions: Array, examples: Examples) -> dict[str, 
 def _write(number: float) -> str:
     if number != number:
         return "n/a"
+    if abs(number) >= 1e12:
+        return f"{number:.4g}"
     if abs(number) >= 1000:
         return f"{number:,.0f}"
-    return f"{number:z.4f}" if abs(number) >= 0.01 or abs(number) < 1e-12 else f"{number:.3g}"
+    return f"{number:z.4f}" if abs(number) >= 0.001 or not number else f"{number:.3g}"

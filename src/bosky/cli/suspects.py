@@ -69,6 +69,7 @@ def _gives_away(values: Values, y: Array, has_classes: bool) -> bool:
     if 2 * is_pair.sum() < len(y):
         return False
     if not has_classes:
+        y = y / (np.abs(y).max() or 1)
         return bool(np.mean(np.diff(y)[is_pair] ** 2) < _LEAK * 2 * y.var())
     counts = np.bincount(y)
     by_chance = is_pair.sum() * (1 - np.square(counts / len(y)).sum())

@@ -20,7 +20,9 @@ from bosky.cli.suspects import drop_idle_columns, find_leaks, warn_of_strays
 from bosky.data.files.opening import open_for_training, record_reading
 from bosky.data.files.options import Options
 from bosky.data.values import CONTENTS, Array
+from bosky.model.calibration import Calibration
 from bosky.model.explain.summary import count
+from bosky.model.intervals import has_intervals
 from bosky.model.model import Model
 from bosky.runtime.team import count_threads
 
@@ -44,6 +46,14 @@ class _Job(NamedTuple):
         with warnings.catch_warnings(action="ignore"):  # Rare levels are bound to be unseen.
             predictions = predict_for_scoring(model, held.X, self.n_threads)
         return model, score(model, predictions, held)
+
+    def calibrate(self, model: Model, is_held: Array) -> tuple[Calibration, ...]:
+        """For intervals, if the learner brings none. A model of more rows errs a little less."""
+        if model.calibrations or self.task is not Task.REGRESSION or not has_intervals(model):
+            return ()
+        held = self.examples.take(np.flatnonzero(is_held))
+        with warnings.catch_warnings(action="ignore"):
+            return model.calibrate(held.X, held.y, held.weights, n_jobs=self.n_threads).calibrations
 
     def warn_of_leaks(self, model: Model) -> list[str]:
         names = model.schema.names
@@ -73,10 +83,12 @@ def run_train(
     is_held = hold_out(job.examples, job.task, share, recipe.seed)
     n_held, n_trained = int(is_held.sum()), n_rows
     model, scores = job.fit_and_score(is_held) if n_held else (None, None)
+    calibrations = job.calibrate(model, is_held) if model else ()
     if model is None or n_held > _NEGLIGIBLE_SHARE * n_rows:
         model = fit(job.estimator, job.task, job.examples)
     else:
         n_trained -= n_held
+    model = model.with_calibrations(model.calibrations or calibrations)
 
     details = {"file": job.record | {"task": job.task.value}}
     if scores is not None:

@@ -4,7 +4,9 @@ import gzip
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow.parquet import write_table
 from saved_files import join, read, read_after_training, save
 
 from bosky.data.files.opening import open_for_training
@@ -26,6 +28,7 @@ LAYOUTS = {
     "old mac": CLEAN.replace("\n", "\r"),
     "doubled line ends": CLEAN.replace("\n", "\r\r\n"),
     "no last line end": CLEAN.strip(),
+    "dos end": CLEAN + "\x1a",
     "byte-order mark": "\ufeff" + CLEAN,
     "mark and quotes": '\ufeff"size"' + CLEAN[4:],
     "gzip": gzip.compress(CLEAN.encode()),
@@ -177,6 +180,12 @@ def test_parquet_keeps_its_types_in_training_and_takes_the_models_later(tmp_path
     assert read(path, "y", missing=("12",))[0] == {"code": [7, None], "size": ["1.5", "NA"]}
     later = read_after_training(tmp_path, "code,size,y\n007,2.5,1\n012,1,0\n", path)
     assert later == {"code": ["007", "012"], "size": [1.5, None]}
+
+
+def test_rows_can_be_picked_from_parquet_that_holds_views(tmp_path):
+    write_table(pa.table({"x": pa.array(["a", "b"], pa.string_view())}), tmp_path / "t.parquet")
+    batch = open_for_training(tmp_path / "t.parquet", Roles(), Options()).read()
+    assert batch.X.take([1]).to_pydict() == {"x": ["b"]}
 
 
 def test_libsvm_has_the_same_width_and_queries_in_every_batch(tmp_path):

@@ -153,15 +153,16 @@ class KnownColumn(FileColumn):
 
     def prepare(self, array: Any) -> Any:
         dtype = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
-        if self._levels or dtype in (pa.string(), pa.large_string(), pa.string_view()):
+        is_text = dtype in (pa.string(), pa.large_string())
+        if is_text or (self._levels and dtype not in (pa.binary(), pa.large_binary())):
             return Cells(_to_text(array, self.name), self._missing)
         return self._hide_missing(array)
 
     def convert(self, cells: Any) -> Any:
-        if self._levels:
-            return self._levels.read(cells)
         if not isinstance(cells, Cells):
             return cells
+        if self._levels:
+            return self._levels.read(cells)
         if not self.evidence.fitting:
             meaning, misfits, advice = self._describe_misfits()
             raise ValueError(

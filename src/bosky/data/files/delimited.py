@@ -102,7 +102,8 @@ class Delimited:
         return count if 2 * count > len(rows) or (count > 1 and len(rows[-1]) > 1) else 0
 
     def _skip_if_blank(self, row: Any) -> str:
-        return "error" if row.text.replace(self.separator, "").strip() else "skip"
+        text = row.text.replace(self.separator, "").removesuffix("\x1a")  # DOS ends a file so.
+        return "error" if text.strip() else "skip"
 
     def _check_quotes(self, last_column: Any) -> None:
         """A quote left open swallows rows. In any other column, it also makes a ragged row."""

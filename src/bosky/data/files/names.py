@@ -66,6 +66,8 @@ class Names:
         return Roles(target, weight, query, ids, ignored)
 
     def _suggest(self, name: str, taken: set[str] | None = None) -> str:
+        if len(self._names) == 1:
+            return f"Its only column is {self._names[0]!r:.80}. Check --separator."
         free = {fold_name(own): own for own in self._names if own not in (taken or ())}
         if nearest := difflib.get_close_matches(fold_name(name), free, 1):
             return f"Did you mean {free[nearest[0]]!r}?"

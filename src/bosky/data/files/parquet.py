@@ -10,6 +10,7 @@ import pyarrow as pa
 from bosky.data.schema import check_distinct
 
 _PIECE_CELLS = 2**18
+_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 _BUFFER_BYTES = 2**16  # For each column. Without it, a whole row group is read at once.
 
 
@@ -30,7 +31,8 @@ class Parquet:
         n_rows = max(256, _PIECE_CELLS // max(1, len(self.names)))
         with self._open() as file:
             for piece in file.iter_batches(n_rows, use_threads=False):
-                yield piece.select(self._stored).rename_columns(self.names)
+                columns = [_without_views(piece[name]) for name in self._stored]
+                yield pa.record_batch(columns, self.names)
 
     @contextlib.contextmanager
     def _open(self) -> Iterator[Any]:
@@ -41,3 +43,8 @@ class Parquet:
                 yield file
         except (OSError, pa.ArrowException) as error:
             raise ValueError(f"Cannot read {self.path} as Parquet: {error}") from None
+
+
+def _without_views(column: Any) -> Any:
+    """Arrow cannot pick rows from views."""
+    return column.cast(_VIEWS[column.type]) if column.type in _VIEWS else column
