@@ -24,6 +24,7 @@ TRAIN = "train homes.csv --out m.bosky --target sold"
         (f"{TRAIN} --weight town", "Column 'town' must hold numbers"),
         (f"{TRAIN} --set max_dept=3", "Did you mean max_depth"),
         (f"{TRAIN} --set max_depth", "KEY=VALUE"),
+        (f"{TRAIN} --memory-limit lots", "512MB"),
         (f"{TRAIN} --learner svm", "--learner"),
         (f"{TRAIN} --encoding klingon", "--encoding"),
         (f"{TRAIN} --encoding base64", "--encoding"),

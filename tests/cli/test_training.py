@@ -48,6 +48,20 @@ def test_a_negligible_holdout_is_not_trained_on(homes, train):
     assert (result["trained_rows"], result["scores"]) == (300, None)
 
 
+@pytest.mark.parametrize("flags", [SOLD, f"{PRICE} --weight area", f"{SOLD} --query town"])
+def test_a_memory_limit_changes_no_result(flags, homes, train, run):
+    homes.loc[7, ["sold", "price"]] = None
+    homes.assign(
+        sold=homes["sold"].map({"no": 0, "yes": 1}) if "query" in flags else homes["sold"]
+    ).to_csv("homes.csv", index=False)
+    results = []
+    for limit in ["", "--memory-limit 100kB"]:
+        scores = train(f"{flags} --holdout 0.4 --json {limit}").json["scores"]
+        results.append((scores, run("predict m.bosky homes.csv").out))
+    assert results[1][0] == pytest.approx(results[0][0])
+    assert results[1][1] == results[0][1]
+
+
 def test_cv_gives_the_mean_and_spread_of_its_folds(homes, run):
     result = run(f"cv {PRICE} --folds 3 --set n_estimators=10 --json").json
     errors = [fold["rmse"] for fold in result["folds"]]

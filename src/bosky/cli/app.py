@@ -70,10 +70,11 @@ def train(
     """Train a model, score it on held-out rows, and save it."""
     check_output(out, data)
 
+    from bosky.cli.job import prepare
     from bosky.cli.train import run_train
 
-    with spooled(data) as paths:
-        run_train(paths, options, recipe, holdout, out, threads, as_json)
+    with spooled(data) as paths, prepare(paths, options, recipe, threads) as job:
+        run_train(job, recipe, holdout, out, as_json)
 
 
 @app.command()
@@ -139,10 +140,11 @@ def cv(
     options: Options,
 ) -> None:
     """Score a learner by cross-validation."""
+    from bosky.cli.job import prepare
     from bosky.cli.train import run_cv
 
-    with spooled(data) as paths:
-        run_cv(paths, options, recipe, folds, threads, as_json)
+    with spooled(data) as paths, prepare(paths, options, recipe, threads) as job:
+        run_cv(job, recipe, folds, as_json)
 
 
 @app.command()
@@ -222,7 +224,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except typer.TyperException as error:
         say(error.format_message())
     except MemoryError:
-        say("There is not enough memory for this table.")
+        say("There is not enough memory. To train on a large table, see --memory-limit.")
     except OSError as error:
         say(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except (ModuleNotFoundError, NotImplementedError, TypeError, ValueError) as error:

@@ -1,5 +1,6 @@
 """Rows whose target is known, and the task that they set."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from bosky.data.values import Array
 # Whole numbers are labels if there are at most so many, with so many rows each on average.
 _MAX_NUMBERED_CLASSES, _MIN_CLASS_ROWS = 10, 5
 _MAX_RARE_CLASSES = 20
+_PROBED_ROWS = 2000
 _OBJECTIVE_TASKS = {
     "binary": Task.CLASSIFICATION,
     "multi": Task.CLASSIFICATION,
@@ -29,38 +31,41 @@ class Examples(NamedTuple):
     queries: Array | None  # Numbered from 0.
 
     def take(self, rows: Array) -> "Examples":
-        X = self.X.take(rows) if isinstance(self.X, pa.Table) else self.X[rows]
-        weights, queries = (None if own is None else own[rows] for own in self[2:])
-        return Examples(X, self.y.take(rows), weights, queries)
+        return Examples(*(_take(part, rows) for part in self))
+
+
+def drop_unlabelled(batches: Iterable[Batch], roles: Roles) -> Iterator[Batch]:
+    """The rows that have a target."""
+    n_rows = n_kept = 0
+    for batch in batches:
+        batch = batch._replace(target=_unpack(batch.target), ids={})
+        is_absent = batch.target.is_null(nan_is_null=True).to_numpy(zero_copy_only=False)
+        if is_absent.any():
+            rows = np.flatnonzero(~is_absent)
+            batch = Batch._make([*(_take(part, rows) for part in batch[:-1]), {}])
+        n_rows, n_kept = n_rows + len(is_absent), n_kept + len(batch.target)
+        yield batch
+    if not n_kept:
+        raise ValueError(f"Column {roles.target!r}, the target, has no values.")
+    if n_kept < n_rows:
+        say(
+            f"Left out {n_rows - n_kept:,} of {n_rows:,} rows, in which {roles.target!r} is "
+            "empty or has a mark of a missing value, such as NA."
+        )
 
 
 def read_examples(batch: Batch, roles: Roles) -> Examples:
-    """The rows that have a target."""
-    y = _unpack(batch.target)
-    rows = np.flatnonzero(~y.is_null(nan_is_null=True).to_numpy(zero_copy_only=False))
-    if not len(rows):
-        raise ValueError(f"Column {roles.target!r}, the target, has no values.")
-    examples = Examples(batch.X, y, None, None)
-    if len(rows) < len(y):
-        say(
-            f"Left out {len(y) - len(rows):,} of {len(y):,} rows, in which {roles.target!r} is "
-            "empty or has a mark of a missing value, such as NA."
-        )
-        examples = examples.take(rows)
-    if batch.weight is not None:
-        weights = read_weights(batch.weight.take(rows), f"Column {roles.weight!r}", len(rows))
-        examples = examples._replace(weights=weights)
-    if batch.query is not None:
-        queries = read_queries(batch.query.take(rows), f"Column {roles.query!r}", len(rows))
-        examples = examples._replace(queries=queries.astype(np.int64))
-    return examples
+    ((X, y, weight, query, _),) = drop_unlabelled([batch], roles)
+    weights = read_weights(weight, f"Column {roles.weight!r}", len(y))
+    queries = None if query is None else read_queries(query, f"Column {roles.query!r}", len(y))
+    return Examples(X, y, weights, queries)
 
 
 def settle_task(
     examples: Examples, target: str, given: Task | None, objective: Any
 ) -> tuple[Task, Examples]:
     """The task, which is stated, and the examples with a target of the type that it takes."""
-    y, values = examples.y, examples.y.unique()
+    y, values = examples.y, _find_values(examples.y)
     is_number = pa.types.is_integer(y.type) or pa.types.is_floating(y.type)
     if pa.types.is_temporal(y.type):
         raise ValueError(
@@ -86,9 +91,8 @@ def settle_task(
         )
     else:
         task = Task.CLASSIFICATION if not is_number or (is_whole and is_few) else Task.REGRESSION
-        reason = (
-            f"as {target!r} has {len(values):,} different {'numbers' if is_number else 'labels'}"
-        )
+        amount = "many" if is_number and 2 * len(values) > _PROBED_ROWS else f"{len(values):,}"
+        reason = f"as {target!r} has {amount} different {'numbers' if is_number else 'labels'}"
 
     if task is not Task.CLASSIFICATION and not (is_number or pa.types.is_boolean(y.type)):
         raise ValueError(
@@ -98,7 +102,7 @@ def settle_task(
         raise ValueError("Ranking needs --query, the column that says which rows compete.")
     say(f"The task is {task}, {reason}." + " --task changes that." * (given is None))
     if task is Task.CLASSIFICATION and is_number:
-        y = y.cast(pa.int64() if is_whole else pa.string())
+        y = y.cast(pa.int64() if _are_whole(y.unique().to_numpy()) else pa.string())
     return task, examples._replace(y=y)
 
 
@@ -106,8 +110,26 @@ def _are_whole(numbers: Array) -> bool:
     return bool(((np.abs(numbers) < 2.0**63) & (numbers == np.floor(numbers))).all())
 
 
+def _find_values(y: Any) -> Any:
+    """The distinct values; or those of the first rows, if these are too many to be classes."""
+    first = y[:_PROBED_ROWS].unique()
+    return first if pa.types.is_primitive(y.type) and 2 * len(first) > _PROBED_ROWS else y.unique()
+
+
+def _take(part: Any, rows: Array) -> Any:
+    if part is None:
+        return None
+    return (
+        part.take(rows) if isinstance(part, pa.Table | pa.Array | pa.ChunkedArray) else part[rows]
+    )
+
+
 def _unpack(column: Any) -> Any:
-    """One plain array."""
+    """One array, in which only text has a dictionary."""
+    if isinstance(column, pa.DictionaryArray) and column.type.value_type == pa.string():
+        return column
+    if isinstance(column, np.ndarray):
+        return pa.array(column)
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if pa.types.is_decimal(column.type):

@@ -35,6 +35,7 @@ class Recipe(NamedTuple):
     learner: Learner
     settings: list[str]
     seed: int
+    memory_limit: str | None
 
 
 def _flag(name: str, metavar: str, text: str) -> Any:
@@ -76,9 +77,12 @@ def read_recipe(
     weight: Weight = None,
     query: Query = None,
     seed: Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="For random draws.")] = 0,
+    memory_limit: Annotated[
+        str | None, _flag("--memory-limit", "SIZE", "Such as 2GB. The rest goes to scratch files.")
+    ] = None,
 ) -> Recipe:
     roles = Roles(target, weight, query, tuple(ids or ()), tuple(ignored or ()))
-    return Recipe(roles, task, learner, settings or [], seed)
+    return Recipe(roles, task, learner, settings or [], seed, memory_limit)
 
 
 def read_roles(target: Target = None, weight: Weight = None, query: Query = None) -> Roles:

@@ -1,30 +1,21 @@
 """`bosky train` and `bosky cv`."""
 
 import dataclasses
-import warnings
 from collections import Counter
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from bosky.cli.console import progress, say, show, show_json, show_table, strict_json
+from bosky.cli.console import progress, show, show_json, show_table, strict_json
 from bosky.cli.describe import rank_columns
-from bosky.cli.examples import Examples, read_examples, settle_task
-from bosky.cli.flags import Recipe, Task
-from bosky.cli.learners import fit, make_estimator, read_settings
-from bosky.cli.scores import Scores, predict_for_scoring, score, show_scores
+from bosky.cli.flags import Recipe
+from bosky.cli.job import Job
+from bosky.cli.learners import fit
+from bosky.cli.scores import Scores, show_scores
 from bosky.cli.splits import deal_folds, hold_out
-from bosky.cli.suspects import drop_idle_columns, find_leaks, warn_of_strays
-from bosky.data.files.opening import open_for_training, record_reading
-from bosky.data.files.options import Options
-from bosky.data.values import CONTENTS, Array
-from bosky.model.calibration import Calibration
+from bosky.data.values import CONTENTS
 from bosky.model.explain.summary import count
-from bosky.model.intervals import has_intervals
-from bosky.model.model import Model
-from bosky.runtime.team import count_threads
 
 _HELD_SHARE, _MAX_HELD_ROWS = 0.2, 10_000
 _MIN_ROWS_TO_SCORE = 10
@@ -33,50 +24,7 @@ _NEGLIGIBLE_SHARE = 0.02
 _TOP_COLUMNS = 10
 
 
-class _Job(NamedTuple):
-    examples: Examples
-    task: Task
-    estimator: Any
-    record: dict[str, Any]
-    n_threads: int
-
-    def fit_and_score(self, is_held: Array) -> tuple[Model, Scores]:
-        model = fit(self.estimator, self.task, self.examples.take(np.flatnonzero(~is_held)))
-        held = self.examples.take(np.flatnonzero(is_held))
-        with warnings.catch_warnings(action="ignore"):  # Rare levels are bound to be unseen.
-            predictions = predict_for_scoring(model, held.X, self.n_threads)
-        return model, score(model, predictions, held)
-
-    def calibrate(self, model: Model, is_held: Array) -> tuple[Calibration, ...]:
-        """For intervals, if the learner brings none. A model of more rows errs a little less."""
-        if model.calibrations or self.task is not Task.REGRESSION or not has_intervals(model):
-            return ()
-        held = self.examples.take(np.flatnonzero(is_held))
-        with warnings.catch_warnings(action="ignore"):
-            return model.calibrate(held.X, held.y, held.weights, n_jobs=self.n_threads).calibrations
-
-    def warn_of_leaks(self, model: Model) -> list[str]:
-        names = model.schema.names
-        positions = [names.index(name) for name in list(rank_columns(model))[:_TOP_COLUMNS]]
-        leaks = [names[position] for position in find_leaks(self.examples, self.task, positions)]
-        for name in leaks:
-            say(
-                f"Warning: column {name!r} alone gives the target away. If it will not be known "
-                f"when you predict, the scores are too good: pass --ignore {name!r}."
-            )
-        return leaks
-
-
-def run_train(
-    paths: list[str],
-    options: Options,
-    recipe: Recipe,
-    share: float | None,
-    out: Path,
-    threads: int | None,
-    as_json: bool,
-) -> None:
-    job = _prepare(paths, options, recipe, threads)
+def run_train(job: Job, recipe: Recipe, share: float | None, out: Path, as_json: bool) -> None:
     n_rows = len(job.examples.y)
     if share is None:
         share = min(_HELD_SHARE, _MAX_HELD_ROWS / n_rows) if n_rows >= _MIN_ROWS_TO_SCORE else 0
@@ -118,16 +66,8 @@ def run_train(
         show_table([["Top columns", "share of gain"], *shares])
 
 
-def run_cv(
-    paths: list[str],
-    options: Options,
-    recipe: Recipe,
-    n_folds: int,
-    threads: int | None,
-    as_json: bool,
-) -> None:
+def run_cv(job: Job, recipe: Recipe, n_folds: int, as_json: bool) -> None:
     """Each fold trains as `train` would, so its held-out rows play no part in any choice."""
-    job = _prepare(paths, options, recipe, threads)
     fold_of_row = deal_folds(job.examples, job.task, n_folds, recipe.seed)
     folds = []
     with progress("Cross-validating", "folds", n_folds) as advance:
@@ -145,25 +85,7 @@ def run_cv(
         show_scores(title, job.task, means, list(spreads.values()))
 
 
-def _prepare(paths: list[str], options: Options, recipe: Recipe, threads: int | None) -> _Job:
-    settings = read_settings(recipe)
-    n_threads = count_threads(settings.get("n_jobs", threads))
-    reader = open_for_training(paths, recipe.roles, options, n_threads)
-    if reader.roles.target is None:
-        raise ValueError("Name the column to predict with --target.")
-    examples = read_examples(reader.read(), reader.roles)
-    record = record_reading(reader, options)
-    if isinstance(examples.X, pa.Table):
-        X = drop_idle_columns(examples.X, record["columns"], record["header"])
-        examples = examples._replace(X=X)
-        warn_of_strays(X)
-    objective = settings.get("objective")
-    task, examples = settle_task(examples, reader.roles.target, recipe.task, objective)
-    estimator = make_estimator(recipe.learner, task, settings, recipe.seed, n_threads)
-    return _Job(examples, task, estimator, record, n_threads)
-
-
-def _summarise(job: _Job, recipe: Recipe, scores: Scores | None) -> dict[str, Any]:
+def _summarise(job: Job, recipe: Recipe, scores: Scores | None) -> dict[str, Any]:
     return {
         "task": job.task,
         "target": job.record["target"],
