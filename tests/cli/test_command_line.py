@@ -65,3 +65,21 @@ def test_demo_keeps_the_model_when_asked(tmp_path):
     assert main(["demo", "--out", str(path)]) == 0
     table = load_breast_cancer()
     assert (bosky.load(path).predict(table.data) == table.target_names[table.target]).mean() > 0.9
+
+
+@pytest.mark.process
+def test_warmup_leaves_nothing_to_compile_for_any_learner(homes):
+    script = """
+from bosky.cli.app import main
+from bosky.cli.flags import Learner
+from bosky.runtime.compiler import Task
+
+assert main(["warmup"]) == 0
+Task._load = lambda task, _: print("not ready:", task.function.__name__) or exit(1)
+for learner in Learner:
+    for target in ["price", "sold", "town"]:
+        assert not main(f"train homes.csv --target {target} --out m --learner {learner}".split())
+        assert not main("predict m homes.csv --out p.csv".split())
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-200:] + done.stderr[-2000:]

@@ -1,12 +1,13 @@
 """`bosky warmup`: runs each learner on small tables, which compiles its kernels for good."""
 
 import warnings
+from collections.abc import Iterator
 from time import perf_counter
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array
+from scipy import sparse
 
 from bosky.cli.console import progress, say
 from bosky.cli.examples import Examples
@@ -14,60 +15,73 @@ from bosky.cli.flags import Learner, Task
 from bosky.cli.learners import fit, make_estimator
 from bosky.cli.scores import predict_for_scoring, score
 
-_ROWS = 3000
 _THREADS = 2
-# Besides each learner's defaults, the settings that bring in other kernels.
-_FEW_TREES = {"n_estimators": 3}
-_SETTINGS: dict[Learner, list[dict[str, Any]]] = {
-    Learner.BOOST: [{}, _FEW_TREES, _FEW_TREES | {"subsample": 0.5, "colsample_bynode": 0.5}],
-    Learner.CART: [{}, {"ccp_alpha": "cv", "max_depth": 4}],
-}
+_FEW = {"n_estimators": 3}
+_OBJECTIVES = ["count:poisson", "reg:absoluteerror", "reg:gamma", "reg:pseudohubererror"]
 
 
 def run_warmup() -> None:
-    start = perf_counter()
-    jobs = [
-        (learner, task, settings, examples)
-        for learner in Learner
-        for settings in _SETTINGS.get(learner, [_FEW_TREES])
-        for task, examples in _make_examples()
-        if task is not Task.RANKING or learner is Learner.BOOST
-    ]
+    start, fits = perf_counter(), list(_list_fits())
     with (
-        progress("Compiling", "fits", len(jobs)) as advance,
+        progress("Compiling", "fits", len(fits)) as advance,
         warnings.catch_warnings(action="ignore"),
     ):
-        for learner, task, settings, examples in jobs:
+        for learner, settings, task, examples in fits:
             model = fit(make_estimator(learner, task, settings, 0, _THREADS), task, examples)
             score(model, predict_for_scoring(model, examples.X, _THREADS), examples)
-            model.apply(examples.X[:2])
+            few = examples.X[:2]
+            model.predict(few)
+            model.apply(few)
             if model.link != "median":  # A median is no sum, so it has no SHAP values.
-                model.shap_values(examples.X[:2])
+                model.shap_values(few)
             advance(1)
     say(f"Every learner is compiled and ready. That took {perf_counter() - start:.1f} s.")
 
 
-def _make_examples() -> list[tuple[Task, Examples]]:
-    """Each task on a table with every kind of column, and one on a sparse table, with weights."""
-    random = np.random.default_rng(0)
-    numbers = random.normal(size=(_ROWS, 4))
-    levels = random.integers(40, size=_ROWS)
-    X = pa.table(
-        {
-            "number": numbers[:, 0],
-            "gaps": np.where(numbers[:, 2] > 1, np.nan, numbers[:, 1]),
-            "count": levels % 7,
-            "category": levels.astype(str),
-            "flag": (levels % 2).astype(str),
-            "date": random.integers(20_000, size=_ROWS).astype("M8[D]"),
-        }
-    )
-    y = numbers[:, 0] * (1 + levels % 3) + numbers[:, 1] + numbers[:, 3]
-    grades, sparse = pa.array(np.digitize(y, [-1, 1])), csr_array(numbers * (numbers > 1))
-    return [
-        (Task.REGRESSION, Examples(X, pa.array(y), None, None)),
-        (Task.CLASSIFICATION, Examples(X, pa.array(y > 0), None, None)),
-        (Task.CLASSIFICATION, Examples(X, grades, None, None)),
-        (Task.CLASSIFICATION, Examples(sparse, pa.array(y > 0), 1.0 + levels, None)),
-        (Task.RANKING, Examples(X, grades, None, np.arange(_ROWS) // 10)),
+def _list_fits() -> Iterator[tuple[Learner, dict[str, Any], Task, Examples]]:
+    """Each learner on each task, and the sizes and common settings that bring in other kernels."""
+    (X, y), large = _make_table(2000), Examples(*_make_table(100_000), None, None)
+    numbers = Examples(X, y, None, None)
+    grades = numbers._replace(y=pa.array(np.digitize(y, [0.5, 2])))
+    flags = numbers._replace(y=pa.array(y.to_numpy() > 1))
+    words = sparse.random(len(y), 500, 0.01, "csr", random_state=0)
+    tables = [
+        (Task.REGRESSION, numbers),
+        (Task.CLASSIFICATION, flags),
+        (Task.CLASSIFICATION, grades),
+        (Task.CLASSIFICATION, flags._replace(X=words, weights=y.to_numpy())),
     ]
+    for learner in Learner:
+        small = {"max_depth": 8} if learner is Learner.CART else _FEW
+        for task, examples in [*tables, (Task.REGRESSION, large)]:
+            yield learner, small, task, examples
+    for task, examples in [
+        *tables,
+        (Task.RANKING, grades._replace(queries=np.arange(len(y)) // 10)),
+    ]:
+        yield Learner.BOOST, {}, task, examples
+    variants: list[tuple[Learner, dict[str, Any]]] = [
+        (Learner.CART, {"ccp_alpha": "cv"}),
+        (Learner.GBDT, _FEW | {"subsample": 0.5, "loss": "huber"}),
+        (Learner.BOOST, _FEW | {"subsample": 0.5, "colsample_bynode": 0.5}),
+        *((Learner.BOOST, _FEW | {"tree_method": method}) for method in ["exact", "approx"]),
+        *((Learner.BOOST, _FEW | {"objective": objective}) for objective in _OBJECTIVES),
+    ]
+    for learner, settings in variants:
+        yield learner, settings, Task.REGRESSION, numbers
+
+
+def _make_table(n_rows: int) -> tuple[Any, Any]:
+    """Every kind of column, and a positive target."""
+    random = np.random.default_rng(0)
+    first, second, gaps, noise = random.normal(size=(4, n_rows))
+    levels = random.integers(40, size=n_rows)
+    columns = {
+        "number": first,
+        "gaps": np.where(gaps > 1, np.nan, second),
+        "count": levels % 7,
+        "category": levels.astype(str),
+        "flag": (levels % 2).astype(str),
+        "date": random.integers(20_000, size=n_rows).astype("M8[D]"),
+    }
+    return pa.table(columns), pa.array(np.exp((first - second + levels % 3 - 1 + noise / 4) / 2))

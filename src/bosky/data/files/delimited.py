@@ -21,7 +21,7 @@ from bosky.data.files.source import drop_empty_rows, note, open_bytes
 
 # In a tie the first wins: commas also stand inside numbers and names.
 SEPARATORS = ("\t", ";", "|", ",")
-_BLOCK_BYTES = 2**20
+_BLOCK_BYTES = 2**18  # Arrow reads up to 32 blocks ahead.
 _BLOCK_ROWS = 256  # At least, so that a block of a wide file is worth its columns' overhead.
 
 
