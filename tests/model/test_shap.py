@@ -110,6 +110,14 @@ def test_values_and_interactions_match_brute_force(seed, shape):
     assert_allclose(values.sum(axis=2), naive_walk(model, rows)[0], atol=1e-12)
 
 
+@pytest.mark.parametrize("codes", [{0}, {31, 63}, {1, 64}, {255, 256}])
+@pytest.mark.parametrize("missing_left", [False, True])
+def test_every_code_takes_its_side_of_a_set(codes, missing_left):
+    tree = make_tree(split(0, codes, 1.0, -1.0, missing_left))
+    values = make_model(tree, schema=make_schema(0, 1)).shap_values(np.c_[[*range(300), np.nan]])
+    assert set(np.flatnonzero(values[:, 0] > 0)) == codes | ({300} if missing_left else set())
+
+
 def test_a_worked_example():
     both = make_tree(split(0, 0.5, split(1, 0.5, 0.0, 0.0), split(1, 0.5, 0.0, 80.0)))
     model = make_model(both, schema=make_schema(2))

@@ -91,8 +91,9 @@ def chart_confusion(labels: Any, chosen: Any, weights: Any, names: list[str]) ->
         across = [str(place + 1) for place in range(len(classes))]
         down = [f"{name} ({number})" for name, number in zip(down, across)]
     x = Axis("predicted class", -0.5, len(classes) - 0.5, dict(enumerate(across)), False)
+    y = list_rows(down, "actual class (each row is 100%)")._replace(low=x.high, high=x.low)
     title = "Confusion" + f" among the {len(classes)} commonest classes" * (len(names) > len(down))
-    return Chart(title, x, list_rows(down, "actual class"), marks, cell * len(classes))
+    return Chart(title, x, y, marks, cell * len(classes))
 
 
 def _average_groups(predictions: Floats, truth: Floats, weights: Any) -> tuple[Floats, Floats]:

@@ -28,7 +28,7 @@ from bosky.plot.chart import (
     write_amount,
 )
 
-_TICK_SPACING = 70, 44  # Across and up.
+_TICK_SPACING = 80, 44  # Across and up.
 _SCALE_STEPS = 32
 
 

@@ -22,7 +22,9 @@ from numpy.typing import NDArray
 from bosky.model.explain.survey import share_of
 from bosky.model.forest import Forest
 from bosky.runtime.compiler import kernel
-from bosky.runtime.vectors import LANES, load, repeat, select, store
+from bosky.runtime.vectors import LANES, bits_of, convert, load, repeat, select, store
+
+_LOW_BITS = 2.0**52  # Adding this to a whole number leaves that in the lowest bits.
 
 
 class Path(NamedTuple):
@@ -59,6 +61,13 @@ def route(forest: Forest, split: Any, numbers: Any, goes_left: Any, n_rows: int)
         return
     first = forest.first_word[split.node]
     n_codes = 64 * (forest.first_word[split.node + 1] - first)
+    if n_codes == 64:  # Most sets are one word, which can be shifted by a vector of codes.
+        word = np.int64(forest.words[first])
+        for row in range(0, n_rows, LANES):
+            x = load(numbers, row)
+            bits = convert((word >> (bits_of(x + _LOW_BITS) & 63)) & 1, np.float64)
+            store(goes_left, row, select(x < 64.0, bits, select(x >= 0.0, repeat(0.0), if_missing)))
+        return
     for row in range(n_rows):
         is_covered = numbers[row] < n_codes
         code = int(select(is_covered, numbers[row], 0.0))
