@@ -212,8 +212,23 @@ def test_a_derived_column_shares_its_credit_among_its_sources():
     pairs = shares.T @ spelt_out.shap_interaction_values(extended) @ shares
     assert_allclose(model.shap_interaction_values(rows), pairs, atol=1e-14)
     assert_allclose(model.shap_values(rows).sum(axis=1), model.predict(rows))
+    assert_allclose(model.shap_values(rows[:2]), model.shap_values(rows)[:2])
     assert model.importance("splits") == {"x0": 1.5, "x1": 0.5, "x2": 1}
     assert model.to_text().startswith("x0 * x1 <= 0")
+
+
+def test_lookups_and_calendars_are_worked_out_as_for_predicting():
+    days = pd.date_range("2024-01-01", periods=70)
+    frame = pd.DataFrame({"day": days, "code": pd.Categorical(np.arange(70) % 3 * 10)})
+    schema = bosky.DecisionTreeRegressor().fit(frame, np.arange(70)).model_.schema
+    lookup = Derived("lookup", (1,), np.array([1, 3]), np.array([5.0, -5.0]))
+    tree = make_tree(split(2, 4.5, split(3, 1.0, 1.0, 2.0), split(3, -1.0, 4.0, 8.0)))
+    model = make_model(tree, schema=schema, derived=(Derived("weekday", (0,)), lookup))
+    predictions = model.predict(frame)
+    assert set(predictions) == {1, 2, 4, 8}
+    assert_allclose(model.shap_values(frame).sum(axis=1), predictions)
+    expected = [model.predict(frame.assign(code=code)).mean() for code in (0, 10, 20)]
+    assert_allclose(model.partial_dependence(frame, "code").mean, expected)
 
 
 def test_sparse_rows_and_reordered_frames_give_the_same():

@@ -123,8 +123,10 @@ def write_cell(cell: float, column: Column, digits: int) -> str:
     try:
         span = timedelta(seconds=column.origin) + timedelta(seconds=cell)
         if column.kind is Kind.DATETIME:
-            return str(_EPOCH + span)
-        return f"-{-span}" if span.days < 0 else str(span)
+            text = str(_EPOCH + span)
+        else:
+            text = f"-{-span}" if span.days < 0 else str(span)
+        return text.rstrip("0") if span.microseconds and digits < EXACT else text
     except OverflowError:  # Beyond the years 1 to 9999.
         return f"{number} s"
 

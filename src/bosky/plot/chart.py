@@ -112,8 +112,9 @@ class Chart(NamedTuple):
 
 
 def measure(text: str) -> float:
-    """About how wide a text is. Capitals are wider than the mean, and Chinese much wider."""
-    return CHARACTER * sum(1.75 if c > "\u2e7f" else 1.2 if c.isupper() else 1 for c in text)
+    """About how wide a text is. Capitals and digits are wide, and Chinese is wider still."""
+    widths = (1.75 if c > "\u2e7f" else 1.15 if c.isupper() or c.isdigit() else 1 for c in text)
+    return CHARACTER * sum(widths)
 
 
 def shorten(name: object, most: int = 36) -> str:

@@ -49,6 +49,7 @@ def draw(chart: Chart, ax: Any) -> Any:
         _draw_mark(ax, mark, font).set_zorder(2 + layer / len(chart.marks))
     ax.set(xlim=(chart.x.low, chart.x.high), ylim=(chart.y.low, chart.y.high), axisbelow=True)
     ax.tick_params(length=0, pad=5, labelsize=FONT * _POINT, labelcolor=MUTED)
+    ax.locator_params("x", nbins=6)  # More would collide once they have several digits.
     _draw_axis(ax.xaxis, chart.x, font)
     _draw_axis(ax.yaxis, chart.y, font)
     ax.spines[["left", "right", "top"]].set_visible(False)

@@ -1,5 +1,6 @@
 """Taking a column's cells out of a table, and putting others in their place."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,7 +74,7 @@ def replace_cells(table: Table, column: int, cells: NDArray[np.float64] | float)
     layout = Layout(0, 0)
     layout.cells = table.cells._replace(**{n: getattr(table.cells, n).copy() for n in PER_COLUMN})
     layout.place_column(column, stored)
-    return Table(table.schema, layout.cells, [*table._memory, *layout.memory])
+    return replace(table, cells=layout.cells, _memory=[*table._memory, *layout.memory])
 
 
 def to_values(cells: NDArray[np.float64], column: Column) -> NDArray[Any]:

@@ -7,7 +7,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.data.deriving import extend_table
+from bosky.data.deriving import write_recipes
+from bosky.data.formulas import NO_FORMULAS
 from bosky.data.table import Table, read_table
 from bosky.data.targets import read_margins, read_weights
 from bosky.model.explain.cells import count_missing
@@ -15,25 +16,29 @@ from bosky.model.explain.shapley import Explainer
 from bosky.model.explain.sources import sum_over_splits
 from bosky.model.gaps import Gaps
 from bosky.model.links import LINKS, Floats
-from bosky.model.predicting import Predicting
+from bosky.model.parts import Parts
+from bosky.model.predictor import Predictor
 
 
 class _Aids:
     """What is worth keeping between the questions to one model."""
 
-    def __init__(self, model: Predicting) -> None:
+    def __init__(self, model: Parts) -> None:
         self.columns = np.flatnonzero(sum_over_splits(model, "splits"))
         self.gaps = Gaps(model, self.columns)
+        recipes = write_recipes(model.derived, model.schema)
+        self.formulas = NO_FORMULAS._replace(n_columns=len(model.schema), recipes=recipes)
+        self.predictor: Predictor | None = None
         self.explainer: Explainer | None = None
 
 
 # Made on first use, and kept for as long as their models. Threads that race make equal ones.
-_AIDS: WeakKeyDictionary[Predicting, _Aids] = WeakKeyDictionary()
+_AIDS: WeakKeyDictionary[Parts, _Aids] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
 class Inspection:
-    model: Predicting
+    model: Parts
     table: Table
     start: Floats  # The margins before any tree: (rows, outputs).
     weights: Floats | None
@@ -42,7 +47,7 @@ class Inspection:
     @classmethod
     def read(
         cls,
-        model: Predicting,
+        model: Parts,
         X: Any,
         base_margin: Any = None,
         sample_weight: Any = None,
@@ -84,10 +89,11 @@ class Inspection:
 
     def find_margins(self, changed: Table | None = None) -> Floats:
         """(rows, outputs), for these rows or for the same with some cells changed."""
-        model, margins = self.model, self.start.copy()
-        predictor = model._predictor
+        model, aids, margins = self.model, self._aids, self.start.copy()
+        predictor = aids.predictor or Predictor(model.forest, model.extended_schema, aids.formulas)
+        aids.predictor = predictor
         add = predictor.add_median if model.link == "median" else predictor.add_trees
-        add(extend_table(changed or self.table, model.derived), margins, self.n_jobs)
+        add(changed or self.table, margins, self.n_jobs)
         return margins
 
     def predict(self, changed: Table | None = None) -> Floats:
@@ -97,6 +103,5 @@ class Inspection:
     def find_shap(self, has_pairs: bool = False) -> Floats:
         """(rows, outputs, columns + 1), with that last axis twice for pairs."""
         aids = self._aids
-        aids.explainer = explainer = aids.explainer or Explainer(self.model)
-        table = extend_table(self.table, self.model.derived)
-        return explainer.find_values(table, self.start, has_pairs, self.n_jobs)
+        aids.explainer = explainer = aids.explainer or Explainer(self.model, aids.formulas)
+        return explainer.find_values(self.table, self.start, has_pairs, self.n_jobs)

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bosky.data.derived import MAX_SOURCES
+from bosky.data.formulas import Formulas
 from bosky.data.layout import Layout
 from bosky.data.table import Table
 from bosky.model.explain.cells import read_matrix
@@ -41,14 +43,14 @@ class _Bench(NamedTuple):
 class Explainer:
     """Explains a model that has been validated. Calls share nothing that they write."""
 
-    def __init__(self, model: Parts) -> None:
+    def __init__(self, model: Parts, formulas: Formulas) -> None:
         if model.link == "median":
             raise ValueError(
                 "SHAP values need a model that adds up its trees, but this one takes their median. "
                 "Permutation importance and partial dependence work for it."
             )
         self._n_columns = len(model.schema)
-        self._survey = survey = survey_forest(model)
+        self._survey = survey = survey_forest(model, formulas)
         self._trees = Packed(model.forest), Packed(survey)
         self._depth = int(survey.splits["level"].max(initial=0)) + 1
         n_points = count_points(survey.most_features)
@@ -65,7 +67,7 @@ class Explainer:
     ) -> Floats:
         """(rows, outputs, columns + 1), with that last axis twice for pairs.
 
-        `table` includes the derived columns. `start` is the margin before any tree.
+        `start` is the margin before any tree.
         """
         width, expected = self._n_columns + 1, self._survey.expected
         shape = (table.n_rows, len(expected), width, width if has_pairs else 1)
@@ -96,7 +98,7 @@ class Explainer:
         try:  # A list hands each bench to one thread at a time.
             bench = self._idle[has_pairs].pop()
         except IndexError:
-            bench = self._make_bench(table.n_columns, result[:1].copy(), has_pairs)
+            bench = self._make_bench(result[:1].copy(), has_pairs)
         for row, cells in enumerate(read_matrix(table)):
             bench.row[:], bench.result[:] = cells, 0
             for call, output in itertools.product(bench.calls, range(result.shape[1])):
@@ -104,9 +106,9 @@ class Explainer:
             result[row] = bench.result
         self._idle[has_pairs].append(bench)
 
-    def _make_bench(self, n_features: int, result: Floats, has_pairs: bool) -> _Bench:
-        row, layout = np.zeros((1, n_features)), Layout(1, n_features)
-        layout.place_matrix(np.arange(n_features), row, math.nan)
+    def _make_bench(self, result: Floats, has_pairs: bool) -> _Bench:
+        row, layout = np.zeros((1, self._n_columns)), Layout(1, self._n_columns)
+        layout.place_matrix(np.arange(self._n_columns), row, math.nan)
         calls = [
             Call(sweep_block, layout.cells, *records, is_long=True)
             for records in self._prepare(result, has_pairs, True, 1, LANES)
@@ -120,9 +122,10 @@ class Explainer:
         rules, n_slots = self._rules[is_lone], len(self._survey.feature)
         n_points = min(PASS_POINTS, int(rules.n_vectors.max(initial=1)))
         path = _make_path(n_threads, self._depth, n_rows, n_points)
+        operands = _floats(n_threads, MAX_SOURCES + 1, n_rows)
         numbers = _floats(n_threads, n_slots, n_rows)
         credits = _floats(n_threads, n_slots, n_slots if has_pairs else 1, n_rows)
-        sweep = Sweep(0, 0, has_pairs, is_lone, result, numbers, credits)
+        sweep = Sweep(0, 0, has_pairs, is_lone, result, operands, numbers, credits)
         return [
             (*self._trees, rules, path, sweep._replace(first_tree=first, end_tree=end))
             for first, end in self._stretches

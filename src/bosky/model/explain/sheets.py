@@ -19,7 +19,8 @@ class Sheet(NamedTuple):
 # Colours follow the text's, so that they suit a notebook's light and dark themes.
 STYLE = """
 .bosky-sheets{display:flex;flex-wrap:wrap;gap:12px 40px;align-items:flex-start}
-.bosky-sheets table{border-collapse:collapse;font:13px/1.4 system-ui,sans-serif;margin:0}
+.bosky-sheets table{border-collapse:collapse;font:13px/1.4 system-ui,sans-serif;margin:0;
+color:inherit}
 .bosky-sheets caption{caption-side:top;text-align:left;font-weight:600;padding:4px 0;color:inherit}
 .bosky-sheets table tr{background:none!important}
 .bosky-sheets table :is(td,th){text-align:left;padding:3px 16px 3px 0;max-width:26em;

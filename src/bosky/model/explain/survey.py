@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bosky.data.formulas import Formulas
 from bosky.model.explain.sources import Sources, find_sources
 from bosky.model.forest import LEAF, Forest
 from bosky.model.parts import Parts
@@ -35,6 +36,7 @@ SPLIT = np.dtype(
 class Survey(NamedTuple):
     """The features that the trees use are numbered by *slots*."""
 
+    formulas: Formulas
     feature: NDArray[np.int64]  # Of each slot.
     sources: Sources  # Of the slots.
     first_split: NDArray[np.int64]  # Per tree, with one extra entry at the end.
@@ -55,11 +57,12 @@ class _Scratch(NamedTuple):
     mass: NDArray[np.float64]  # The share of the root's cover.
 
 
-def survey_forest(model: Parts) -> Survey:
+def survey_forest(model: Parts, formulas: Formulas) -> Survey:
     forest = model.forest
     is_used = np.bincount(forest.feature - LEAF)[1:] > 0
     used, n_splits = np.flatnonzero(is_used), np.diff(forest.first_node) // 2
     survey = Survey(
+        formulas=formulas,
         feature=used,
         sources=find_sources(model, used),
         first_split=np.append(0, n_splits.cumsum()),

@@ -5,7 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.data.cells import Cells, read_column
+from bosky.data.cells import Cells
+from bosky.data.derived import MAX_SOURCES
+from bosky.data.formulas import read_input
 from bosky.model.explain.quadrature import Rules
 from bosky.model.explain.soft_splits import (
     Path,
@@ -29,10 +31,11 @@ class Sweep(NamedTuple):
     first_tree: int
     end_tree: int
     has_pairs: bool
-    # Whether there is just one row. It is then copied to all lanes, and they differ in their point.
+    # Whether there is just one row, so that the lanes differ only in their point.
     is_lone: bool
     # (rows, outputs, columns + 1, columns + 1) to add to. Without pairs, the last axis is 1 long.
     result: NDArray[np.float64]
+    operands: NDArray[np.float64]  # (workers, MAX_SOURCES + 1, rows), for reading one feature.
     numbers: NDArray[np.float64]  # (workers, slots, rows)
     # (workers, slots, slots, rows). Without pairs, the third axis is 1 long. With them, each
     # feature's whole value is gathered on the diagonal.
@@ -53,13 +56,13 @@ def sweep_block(
     numbers, credits, n_outputs = sweep.numbers[worker], sweep.credits[worker], len(survey.expected)
     start, output = index // n_outputs * numbers.shape[1], index % n_outputs
     n_rows = min(numbers.shape[1], cells.n_rows - start)
+    n_lanes, operands = (n_rows + LANES - 1) // LANES * LANES, sweep.operands[worker]
     for slot in range(len(numbers)):
-        read_column(cells, survey.feature[slot], start, numbers[slot][:n_rows])
-        if sweep.is_lone:
-            store(numbers[slot], 0, numbers[slot, 0])
+        read_input(cells, survey.formulas, survey.feature[slot], start, n_rows, operands)
+        for row in range(n_lanes):  # Spare lanes repeat the last row.
+            numbers[slot, row] = operands[MAX_SOURCES, min(row, n_rows - 1)]
     for at in range(0, credits.size, LANES):
         store(credits, at, 0.0)
-    n_lanes = (n_rows + LANES - 1) // LANES * LANES  # The spare ones hold the cells of other rows.
 
     for tree in range(sweep.first_tree, sweep.end_tree):
         part, first = output - forest.output[tree], rules.first_vector[tree]
