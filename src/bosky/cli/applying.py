@@ -1,14 +1,10 @@
 """Opens a table as a saved model's training table was opened."""
 
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from bosky.data.files.opening import Reader, open_for_model
 from bosky.data.files.options import Options, Roles
 from bosky.model.model import Model
-
-Item = TypeVar("Item")
 
 
 def find_record(model: Model) -> dict[str, Any]:
@@ -26,13 +22,3 @@ def open_table(
     return open_for_model(
         paths, model.schema, classes, find_record(model), roles, options, n_threads
     )
-
-
-def read_ahead(items: Iterable[Item]) -> Iterator[Item]:
-    """Make the next item on another thread, while this one is in use."""
-    iterator = iter(items)
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, iterator, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, iterator, None)
-            yield item

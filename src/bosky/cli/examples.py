@@ -126,11 +126,9 @@ def _take(part: Any, rows: Array) -> Any:
 
 def _unpack(column: Any) -> Any:
     """One array, in which only text has a dictionary."""
-    if isinstance(column, pa.DictionaryArray) and column.type.value_type == pa.string():
-        return column
     if isinstance(column, np.ndarray):
         return pa.array(column)
-    if pa.types.is_dictionary(column.type):
+    if pa.types.is_dictionary(column.type) and column.type.value_type != pa.string():
         column = column.cast(column.type.value_type)
     if pa.types.is_decimal(column.type):
         column = pc.cast(column, pa.string()).cast(pa.float64())

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from bosky.cli.applying import find_record, open_table
 from bosky.cli.console import progress, say, show_json
@@ -11,6 +10,7 @@ from bosky.cli.examples import Examples, read_examples
 from bosky.cli.scores import find_task, number_classes, predict_for_scoring, score, show_scores
 from bosky.data.files.opening import Reader
 from bosky.data.files.options import Batch, Options, Roles
+from bosky.data.files.reader import join_columns
 from bosky.data.levels import as_levels
 from bosky.data.schema import list_some
 from bosky.model.explain.summary import count
@@ -64,12 +64,9 @@ def _open_with_target(
 
 
 def _join(parts: list[Batch]) -> Batch:
-    # As tables, since whole numbers in one batch may be floats in the next.
-    names = [name for name in ("target", "weight", "query") if getattr(parts[0], name) is not None]
-    tables = [pa.table({name: getattr(part, name) for name in names}) for part in parts]
-    joined = pa.concat_tables(tables, promote_options="permissive")
-    predictions = np.concatenate([part.X for part in parts])
-    return parts[0]._replace(X=predictions, **{name: joined[name] for name in names})
+    predictions, targets, weights, queries, _ = zip(*parts)
+    target, weight, query = map(join_columns, (targets, weights, queries))
+    return Batch(np.concatenate(predictions), target, weight, query, {})
 
 
 def _find_known_labels(model: Model, examples: Examples, roles: Roles, fate: str) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from bosky.cli.applying import open_table, read_ahead
+from bosky.cli.applying import open_table
 from bosky.cli.console import progress, say
 from bosky.cli.writers import choose_writer
 from bosky.data.files.options import Batch, Options, Roles
@@ -45,16 +45,14 @@ def run_predict(
     model, n_threads = load(path), count_threads(threads)
     if extras.coverage is not None and not (model.calibrations and model.n_outputs == 1):
         raise ValueError("--interval needs a regressor of one target, trained with held-out rows.")
-    # One thread reads while the others predict.
-    n_readers = max(1, n_threads // 2)
-    reader = open_table(model, paths, options, Roles(ids=extras.ids), n_readers)
-    batches = reader.batches(_BATCH_BYTES)
+    reader = open_table(model, paths, options, Roles(ids=extras.ids), n_threads)
+    n_bytes = _BATCH_BYTES * min(1 + len(model.schema) // 200, 8)  # Each column has its overhead.
     n_rows = 0
 
     def predict_batches() -> Iterator[Any]:
         nonlocal n_rows
         with progress("Predicting", "rows") as advance:
-            for batch in read_ahead(batches) if n_threads > 1 else batches:
+            for batch in reader.batches(n_bytes):
                 for part in _divide(batch, model, extras):
                     table = _predict(model, part, extras, n_threads)
                     n_rows += len(table)

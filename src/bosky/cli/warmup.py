@@ -44,7 +44,7 @@ def _list_fits() -> Iterator[tuple[Learner, dict[str, Any], Task, Examples]]:
     numbers = Examples(X, y, None, None)
     grades = numbers._replace(y=pa.array(np.digitize(y, [0.5, 2])))
     flags = numbers._replace(y=pa.array(y.to_numpy() > 1))
-    words = sparse.random(len(y), 500, 0.01, "csr", random_state=0)
+    words = sparse.random(len(y), 2000, 0.005, "csr", random_state=0)
     tables = [
         (Task.REGRESSION, numbers),
         (Task.CLASSIFICATION, flags),
@@ -63,10 +63,12 @@ def _list_fits() -> Iterator[tuple[Learner, dict[str, Any], Task, Examples]]:
     variants: list[tuple[Learner, dict[str, Any]]] = [
         (Learner.CART, {"ccp_alpha": "cv"}),
         (Learner.GBDT, _FEW | {"subsample": 0.5, "loss": "huber"}),
-        (Learner.BOOST, _FEW | {"subsample": 0.5, "colsample_bynode": 0.5}),
+        (Learner.BOOST, _FEW | {"subsample": 0.5, "colsample_bytree": 0.5}),
         *((Learner.BOOST, _FEW | {"tree_method": method}) for method in ["exact", "approx"]),
         *((Learner.BOOST, _FEW | {"objective": objective}) for objective in _OBJECTIVES),
     ]
+    wide = np.random.default_rng(0).random((len(y), 100))
+    yield Learner.FOREST, _FEW, Task.CLASSIFICATION, flags._replace(X=wide)
     for learner, settings in variants:
         yield learner, settings, Task.REGRESSION, numbers
 

@@ -200,7 +200,9 @@ def test_libsvm_has_the_same_width_and_queries_in_every_batch(tmp_path):
     assert [batch.query.to_pylist() for batch in batches] == [[0], [0], [1]]
 
 
-def test_batches_agree_with_one_read_though_only_the_last_row_settles_the_types(tmp_path):
+def test_batches_agree_with_one_read_though_only_the_last_row_settles_the_types(
+    tmp_path, monkeypatch
+):
     rows = "1/2/2024;1,234;7;;oslo;1\n" * 100_000 + "1/13/2024;1,5;007;2.5;Oslo;0\n"
     path = save(tmp_path, "day;size;code;late;town;y\n" + rows)
     whole, _ = read(path, "y")
@@ -209,5 +211,8 @@ def test_batches_agree_with_one_read_though_only_the_last_row_settles_the_types(
     reader = open_for_training(path, Roles("y"), Options(), n_threads=2)
     assert len(list(reader.batches(1))) > 2
     assert join(reader.batches(1)) == whole
+    monkeypatch.setattr("bosky.data.files.reader.BATCH_BYTES", 1)
+    assert read(path, "y")[0] == whole
+    assert read(path, "y", numbers=("code",))[0] == whole | {"code": [7] * 100_001}
     training = "day;size;code;late;town;y\n13/1/2024;1.5;7;1;oslo;1\n1/1/2024;2;007;1;oslo;1\n"
     assert read_after_training(tmp_path, training, path, n_bytes=1) == whole

@@ -37,6 +37,7 @@ class Cells:
 
     def __init__(self, text: Any, missing: Collection[str]) -> None:
         self._text, self._missing = text, [marker.strip().lower() for marker in missing]
+        self.has_text = True
         self._readings: dict[str, Any] = {}
 
     @cached_property
@@ -94,6 +95,13 @@ class Cells:
         """Whether the first cells already show that no spelling is worth trying."""
         probe = self.values.drop_null()[:_PROBED_CELLS].to_pylist()
         return bool(probe) and not any(map(_HOPEFUL.search, probe))
+
+    def drop_text(self) -> None:
+        """Keep only the `plain` values or, if there are none, the distinct cells."""
+        self.has_text = not self.plain
+        if self.has_text:
+            self._encoded  # noqa: B018
+        del self._text
 
     def read(self, spelling: str) -> Any:
         if spelling in self.plain:

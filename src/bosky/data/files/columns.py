@@ -51,6 +51,11 @@ class FileColumn(ABC):
         if isinstance(cells, Cells) and self.evidence.spellings:
             self.evidence.weigh(cells)
 
+    def can_convert(self, cells: Any) -> bool:
+        if not isinstance(cells, Cells) or cells.has_text:
+            return True
+        return any(spelling in cells.plain for spelling in self.evidence.fitting[:1])
+
     @abstractmethod
     def convert(self, cells: Any) -> Any:
         """An Arrow array."""

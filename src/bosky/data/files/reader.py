@@ -1,19 +1,20 @@
 """Batches of typed columns from files that have the same columns."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pyarrow as pa
 
+from bosky.data.files.cells import Cells
 from bosky.data.files.columns import FileColumn, NewColumn
 from bosky.data.files.disputes import Judge
 from bosky.data.files.names import Names
 from bosky.data.files.options import Batch, Roles
-from bosky.data.files.source import Source, gather
+from bosky.data.files.source import Source, gather, read_ahead
 
 BATCH_BYTES = 2**24
+_COLUMN_BYTES = 2**17  # A batch of a wide table needs so many to repay each column's overhead.
 
 
 class TableReader:
@@ -36,12 +37,13 @@ class TableReader:
 
     def read(self) -> Batch:
         """All the rows at once."""
-        (table,) = self._tables(math.inf, must_join=True)
-        cells = self._prepare(table)
-        if not self._has_seen_all:
-            self._see(cells)
-            self._conclude()
-        return self._convert(table, cells)
+        n_bytes = max(BATCH_BYTES, _COLUMN_BYTES * len(self._columns))
+        held = [] if self._has_seen_all else self._see_all(n_bytes)
+        # The text is gone by now, so numbers that have turned out to be codes are read again.
+        if held and all(self._columns[n].can_convert(c) for _, own in held for n, c in own.items()):
+            return _join([self._convert(ids, cells) for ids, cells in held])
+        del held
+        return _join(list(self.batches(n_bytes)))
 
     def batches(self, n_bytes: int = BATCH_BYTES) -> Iterator[Batch]:
         """The rows in order, from about `n_bytes` of cells at a time. Every pass gives the same.
@@ -70,24 +72,35 @@ class TableReader:
                 self._see(self._prepare(table))
             self._conclude()
 
+    def _see_all(self, n_bytes: int) -> list[tuple[Any, dict[str, Any]]]:
+        """As `_survey`, but keeps the ids and what has been made of the cells."""
+        held = []
+        for table in self._tables(n_bytes):
+            cells = self._prepare(table)
+            self._see(cells)
+            for own in cells.values():
+                if isinstance(own, Cells):
+                    own.drop_text()
+            held.append((table.select(list(dict.fromkeys(self.roles.ids))), cells))
+        self._conclude()
+        return held
+
     def _conclude(self) -> None:
         for column in self._new:
             column.check()
         self._judge.settle(list(self._columns.values()), is_final=True)
         self._has_seen_all = True
 
-    def _tables(self, n_bytes: float, must_join: bool = False) -> Iterator[Any]:
+    def _tables(self, n_bytes: int) -> Iterator[Any]:
         tables = (table for source in self._sources for table in self._tables_of(source, n_bytes))
-        if (first := next(tables, None)) is None:
+        has_rows = False
+        for table in read_ahead(tables) if self._n_threads > 1 else tables:
+            has_rows = True
+            yield table
+        if not has_rows:
             raise ValueError(f"{self._sources[0].path} has no rows.")
-        if must_join:
-            yield pa.concat_tables([first, *tables], promote_options="permissive")
-        else:
-            yield first
-            del first
-            yield from tables
 
-    def _tables_of(self, source: Source, n_bytes: float) -> Iterator[Any]:
+    def _tables_of(self, source: Source, n_bytes: int) -> Iterator[Any]:
         names = list(dict.fromkeys([*self._columns, *self.roles.ids]))
         own = Names(source.names, source.path).find_all(names, str(self._sources[0].path))
         for table in gather(source.pieces(), n_bytes):
@@ -106,7 +119,23 @@ class TableReader:
         return Batch(X, target, weight, query, {name: table[name] for name in self.roles.ids})
 
     def _map(self, work: Callable[[str], Any], names: Iterable[str]) -> dict[str, Any]:
-        if self._n_threads == 1:
+        if self._n_threads <= 2:  # One of them is reading ahead.
             return {name: work(name) for name in names}
-        with ThreadPoolExecutor(self._n_threads) as pool:  # Arrow lets go of the GIL.
+        with ThreadPoolExecutor(self._n_threads - 1) as pool:  # Arrow lets go of the GIL.
             return dict(zip(names, pool.map(work, names)))
+
+
+def join_columns(parts: Sequence[Any]) -> Any:
+    """One column, or None, though whole numbers in one batch may be floats in the next."""
+    return None if parts[0] is None else _join_tables([pa.table([own], [""]) for own in parts])[0]
+
+
+def _join_tables(tables: Sequence[Any]) -> Any:
+    return pa.concat_tables(tables, promote_options="permissive").unify_dictionaries()
+
+
+def _join(batches: Sequence[Batch]) -> Batch:
+    tables, targets, weights, queries, ids = zip(*batches)
+    joined = {name: join_columns([own[name] for own in ids]) for name in ids[0]}
+    target, weight, query = map(join_columns, (targets, weights, queries))
+    return Batch(_join_tables(tables), target, weight, query, joined)

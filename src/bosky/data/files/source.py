@@ -3,6 +3,7 @@
 import functools
 import warnings
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -30,7 +31,7 @@ def open_bytes(path: Path) -> Any:
     return pa.input_stream(path, compression="gzip" if is_packed else None)
 
 
-def gather(pieces: Iterable[Any], n_bytes: float) -> Iterator[Any]:
+def gather(pieces: Iterable[Any], n_bytes: int) -> Iterator[Any]:
     """Tables of just over `n_bytes` each."""
     held, size = [], 0
     for piece in pieces:
@@ -42,6 +43,16 @@ def gather(pieces: Iterable[Any], n_bytes: float) -> Iterator[Any]:
             held, size = [], 0
     if held:
         yield pa.Table.from_batches(held)
+
+
+def read_ahead(items: Iterable[Any]) -> Iterator[Any]:
+    """Make the next item on another thread, while this one is in use."""
+    iterator = iter(items)
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, iterator, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, iterator, None)
+            yield item
 
 
 def drop_empty_rows(piece: Any, path: Path) -> Any:
