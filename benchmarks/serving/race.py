@@ -1,7 +1,6 @@
 """Times a case in one process of its own, with the libraries taking turns."""
 
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -35,7 +34,6 @@ def measure(name: str, case: Case | RealTable, options: Options) -> Iterator[dic
 
 
 def _race(case: Case, options: Options) -> list[dict]:
-    warnings.filterwarnings("ignore", "X has")  # Most columns of a sparse batch are empty.
     (X, y), (X_new, _) = case.draw(TRAINING_ROWS, seed=1), case.draw(max(case.batch_sizes), seed=2)
     with TemporaryDirectory() as folder:
         trainers = {name: train for name, train in TRAINERS.items() if name in options.libraries}

@@ -69,9 +69,18 @@ def test_bad_matrices_are_refused():
     model, X = make_model(schema=make_schema(2)), sparse.csr_array(np.eye(2))
     with pytest.raises(ValueError, match="3 features"):
         model.predict(sparse.csr_array(np.eye(3)))
-    X.indices[1] = 2
-    with pytest.raises(ValueError, match="not a valid sparse matrix"):
-        model.predict(X)
+    for name, damaged in ("indices", [0, 2]), ("indices", [-1, 0]), ("indptr", [0, 9, 2]):
+        broken = X.copy()
+        getattr(broken, name)[:] = damaged
+        with pytest.raises(ValueError, match="not a valid sparse matrix"):
+            model.predict(broken)
+
+
+def test_a_small_batch_leaves_nothing_behind_for_the_next():
+    model, X = random_model(1, 20), thin_rows(1, 400)
+    parts = np.split(X, [10, 13, 200, 230, 240])
+    found = np.concatenate([model.predict(sparse.csr_array(part)) for part in parts])
+    assert_array_equal(found, model.predict(X))
 
 
 @pytest.mark.parametrize("container", [sparse.csr_array, sparse.csc_array])

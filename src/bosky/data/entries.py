@@ -11,8 +11,8 @@ from bosky.data.layout import as_stored
 from bosky.data.matching import check_width
 from bosky.data.schema import Schema
 from bosky.data.source import to_canonical
-from bosky.data.values import EXACT_INTEGERS, as_held
-from bosky.runtime.compiler import kernel
+from bosky.data.values import EXACT_INTEGERS, Array, as_held
+from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import read_at, signed
 from bosky.runtime.records import address_of
 
@@ -63,21 +63,35 @@ class _Memory(NamedTuple):
     values: NDArray[np.uint8]
 
 
-def list_entries(matrix: Any, missing: float) -> Entries:
-    """`matrix` must have been checked."""
-    values = np.ascontiguousarray(as_stored(matrix.data))
-    is_wide = matrix.indices.dtype != np.int32
-    columns = np.require(matrix.indices, np.int64 if is_wide else np.int32, "C")
+def list_entries(first_entry: Array, columns: Array, data: Array, missing: float) -> Entries:
+    """From the three arrays of a CSR matrix."""
+    values, is_wide = np.ascontiguousarray(as_stored(data)), columns.dtype != np.int32
+    columns = np.ascontiguousarray(columns, np.int64 if is_wide else np.int32)
     return Entries(
-        first_entry=np.require(matrix.indptr, np.int64, ["C", "A"]),
+        first_entry=np.require(first_entry, np.int64, ["C", "A"]),
         columns=address_of(columns),
         has_wide_columns=is_wide,
         values=address_of(values),
         stride=values.itemsize,
         storage=STORAGE[values.dtype],
-        missing=float(as_held(missing, matrix.dtype)),
+        missing=float(as_held(missing, data.dtype)),
         memory=_Memory(columns.view(np.uint8), values.view(np.uint8)),
     )
+
+
+@task
+def is_canonical(n_rows: int, n_columns: int, entries: Entries) -> int:
+    """Whether rows follow each other up to the last's end, and their columns rise within range."""
+    first_entry = entries.first_entry
+    for row in range(n_rows):
+        if not 0 <= first_entry[row] <= first_entry[row + 1] <= first_entry[n_rows]:
+            return 0
+        last = -1
+        for entry in range(first_entry[row], first_entry[row + 1]):
+            if not last < column_of(entries, entry) < n_columns:
+                return 0
+            last = column_of(entries, entry)
+    return int(first_entry[0] == 0)
 
 
 @kernel

@@ -41,6 +41,8 @@ def read_series(series: Any, subject: str) -> Values:
         return read_array(series.to_numpy(), subject)
     array = getattr(series, "array", series)
     if isinstance(dtype, pd.CategoricalDtype):
+        if isinstance(dtype.categories.dtype, pd.StringDtype):  # Distinct, and none is missing.
+            return Values(Kind.CATEGORY, dtype.categories.to_numpy(object), array.codes, True)
         return read_series(dtype.categories, subject).look_up(array.codes, declared=True)
     if isinstance(dtype, pd.ArrowDtype) or getattr(dtype, "storage", "").startswith("pyarrow"):
         from bosky.data import from_arrow

@@ -6,17 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.data.entries import SparseRows, read_sparse_rows
+from bosky.data.entries import read_sparse_rows
 from bosky.data.formulas import write_formulas
 from bosky.data.source import is_sparse
 from bosky.data.table import read_table
 from bosky.data.targets import read_margins
 from bosky.model.desks import Desks
-from bosky.model.gaps import Gaps
 from bosky.model.outputs import to_labels, to_numbers, to_probabilities
 from bosky.model.parts import Parts
-from bosky.model.predictor import Predictor, Rows
-from bosky.runtime.team import count_threads
+from bosky.model.predictor import Predictor, Rows, check_threads
 
 NOT_A_CLASSIFIER = "This model is a regressor: use predict, not predict_proba."
 
@@ -60,9 +58,7 @@ class Predicting(Parts):
     def _desks(self) -> Desks:
         # Made on first use, so that a fit does not pay for it. Threads that race make equal ones.
         formulas, schema = write_formulas(self.schema, self.derived)
-        predictor = Predictor(self.forest, self.extended_schema, formulas)
-        gaps = Gaps(self, predictor.columns)
-        return Desks(predictor, gaps, schema, self.base_margin, self.link == "median")
+        return Desks(self, Predictor(self.forest, self.extended_schema, formulas), schema)
 
     @cached_property
     def _predictor(self) -> Predictor:
@@ -73,14 +69,13 @@ class Predicting(Parts):
 
     def _read(self, X: Any) -> Rows:
         schema = self._desks.schema
-        if is_sparse(X) and not self.derived and SparseRows.can_follow(schema):
+        if is_sparse(X) and self._desks.takes_sparse_rows:
             # A median takes rows a part at a time, which only CSR makes cheap.
             return read_sparse_rows(X, schema, by_row=X.format != "csc" or self.link == "median")
         return read_table(X, schema)
 
     def _margins(self, X: Any, base_margin: Any, n_jobs: int | None) -> NDArray[np.float64]:
-        if n_jobs is not None and not (type(n_jobs) is int and n_jobs == -1):
-            count_threads(n_jobs)  # A small batch needs no threads, but refuses a bad number too.
+        check_threads(n_jobs)
         margins = self._desks.predict(X) if base_margin is None else None
         if margins is None:
             margins = self._margins_of(self._read(X), base_margin, n_jobs)

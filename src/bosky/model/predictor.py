@@ -36,7 +36,7 @@ _MIN_SWEPT_WALKS = 50_000  # Rows times trees that repay planning the crowns.
 _MAX_KEY_BYTES, _MAX_STRIP_BYTES = 2**22, 2**24  # Of scratch, for each thread.
 _MAX_BLOCK_WALKS = 2**21  # Rows times trees in one task, which Ctrl-C has to wait for.
 _MAX_MEDIAN_VALUES = 2**18  # Rows times trees that are sorted at once.
-_NO_CELLS = Layout(0, 0).cells
+NO_CELLS = Layout(0, 0).cells
 
 
 class Method(NamedTuple):
@@ -153,13 +153,11 @@ class Predictor:
         leaves: NDArray[np.int32],
         n_jobs: int | None,
     ) -> Counts:
-        n_threads = max(1, rows.n_rows // self.rows_per_thread)
-        if n_threads > 1 or n_jobs is not None:  # Counting cores can take longer than predicting.
-            n_threads = min(n_threads, count_threads(n_jobs))
+        n_threads = _choose_threads(n_jobs, rows.n_rows // self.rows_per_thread)
         is_swept = rows.n_rows >= max(GROUP_ROWS, _MIN_SWEPT_WALKS // max(self._forest.n_trees, 1))
         method = self.sweeping if is_swept else self.walking
         block_rows = -(-rows.n_rows // n_threads)
-        cells = rows.cells if isinstance(rows, Table) else _NO_CELLS
+        cells = rows.cells if isinstance(rows, Table) else NO_CELLS
         sparse = self._list_entries(rows)
         if sparse and not is_swept:  # Filling a block with zeros must not outweigh the rest.
             block_rows = block_rows // 16 + 1
@@ -182,9 +180,9 @@ class Predictor:
         if isinstance(rows, SparseRows):
             matrix, inputs = rows.matrix, self._inputs
             if matrix.format == "csr":
-                return list_entries(matrix, rows.missing), inputs, self._input_of
+                return _entries_of(matrix, rows.missing), inputs, self.input_of
             matrix = matrix[:, self.columns].tocsr()
-            return list_entries(matrix, rows.missing), inputs, inputs.astype(np.int32)
+            return _entries_of(matrix, rows.missing), inputs, inputs.astype(np.int32)
         if rows.sparse is None:
             return None
         cells, columns = rows.cells, self.columns[self.columns < rows.n_columns]
@@ -194,13 +192,28 @@ class Predictor:
             return None  # Reading them by column, zeros and all, is quicker.
         matrix = rows.sparse[:, columns].tocsr()
         matrix = matrix[cells.rows] if len(cells.rows) else matrix
-        return list_entries(matrix, rows.schema.missing), inputs, inputs.astype(np.int32)
+        return _entries_of(matrix, rows.schema.missing), inputs, inputs.astype(np.int32)
 
     @cached_property
-    def _input_of(self) -> NDArray[np.int32]:
+    def input_of(self) -> NDArray[np.int32]:
         input_of = np.full(self._n_columns, UNUSED, np.int32)
         input_of[self.columns] = self._inputs
         return input_of
+
+
+def check_threads(n_jobs: int | None) -> None:
+    """Refuse a bad `n_jobs` without counting the cores, which can take longer than predicting."""
+    if not (n_jobs is None or (type(n_jobs) is int and n_jobs < 0)):
+        count_threads(n_jobs)
+
+
+def _choose_threads(n_jobs: int | None, n_useful: int) -> int:
+    check_threads(n_jobs)
+    return min(n_useful, count_threads(n_jobs)) if n_useful > 1 else 1
+
+
+def _entries_of(matrix: Any, missing: float) -> Entries:
+    return list_entries(matrix.indptr, matrix.indices, matrix.data, missing)
 
 
 def _empty_aligned(n_threads: int, size: int, dtype: Any) -> NDArray[Any]:
