@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from bosky.data.cells import Cells
 from bosky.data.derived import MAX_SOURCES
 from bosky.data.formulas import Formulas, read_input
-from bosky.model.crowns import Crowns
+from bosky.model.crowns import RUN_TREES, Crowns
 from bosky.model.routes import LOWEST_KEY, Routes, keys_of
 from bosky.model.sweep import GROUP_ROWS, rank_of, sets_of, sweep
-from bosky.model.walk import place_of, walk
+from bosky.model.walk import place_of, prefetch_tree, walk
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import prefetch, reinterpret
 from bosky.runtime.vectors import LANES, load, select, store
@@ -40,7 +40,7 @@ class Batch(NamedTuple):
     n_missing: NDArray[np.int64]  # For each input.
     numbers: NDArray[np.float64]  # (MAX_SOURCES + 1, GROUP_ROWS)
     keys: NDArray[np.int64]  # All slots of a block.
-    strips: NDArray[np.uint8]  # GROUP_ROWS of scratch, then all strips of each group of a block.
+    strips: NDArray[np.uint8]  # For each group of a block, its strips and a run's positions.
     walkers: NDArray[np.int64]  # (2, GROUP_ROWS): the node of each, and those still walking.
 
 
@@ -60,6 +60,8 @@ def predict_block(index: int, worker: int, cells: Cells, plan: Plan, batch: Batc
         return
     for tree in range(len(plan.routes.forest.output)):
         for first in range(0, n_rows, GROUP_ROWS):
+            if plan.crowns.needs_keys:
+                prefetch_tree(plan.routes, tree + 1, first, n_rows)
             _route_group(plan, batch, worker, tree, start, first, min(GROUP_ROWS, n_rows - first))
 
 
@@ -67,7 +69,7 @@ def predict_block(index: int, worker: int, cells: Cells, plan: Plan, batch: Batc
 def byte_place_of(crowns: Crowns, row: int) -> int:
     """Where a row's byte of the first strip lies."""
     within = row & (GROUP_ROWS - 1)
-    return GROUP_ROWS + (row - within) * len(crowns.strips) + within
+    return (row - within) * (len(crowns.strips) + RUN_TREES) + within
 
 
 @kernel
@@ -139,16 +141,18 @@ def _route_group(
     root, output, n_levels = forest.first_node[tree], forest.output[tree], 0
     margins = batch.margins[start + first :]
     if len(crowns.is_whole):
-        positions, own = batch.strips[worker], crowns.first_position[tree]
         strips = batch.strips[worker][byte_place_of(crowns, first) :]
+        run, own = strips[len(crowns.strips) * GROUP_ROWS :], crowns.first_position[tree]
+        positions = run[(tree & (RUN_TREES - 1)) * GROUP_ROWS :]
         if routes.has_sets[tree]:  # Compiled twice, since most trees need no masks.
             sweep(crowns, tree, strips, positions, True)
         else:
             sweep(crowns, tree, strips, positions, False)
         if crowns.is_whole[tree] and len(margins) and forest.value.shape[1] == 1:
-            worth = crowns.worth[own:]
-            for row in range(n_rows):
-                margins[row, output] += worth[positions[row]]
+            if not crowns.is_joined[tree]:
+                _add_trees(crowns, tree, 1, positions, margins, output, n_rows)
+            elif tree & (RUN_TREES - 1) == RUN_TREES - 1:
+                _add_trees(crowns, tree + 1 - RUN_TREES, RUN_TREES, run, margins, output, n_rows)
             return
         for row in range(n_rows):
             nodes[row] = crowns.node[own + positions[row]]
@@ -171,6 +175,30 @@ def _route_group(
             prefetch(forest.value[nodes[row]], forest.value.shape[1] - 1)
     for row in range(n_rows):
         _add_leaf(routes, nodes[row], forest.weight[tree], margins[row][output:])
+
+
+@kernel
+def _add_trees(
+    crowns: Crowns,
+    tree: int,
+    n_trees: int,
+    positions: NDArray[np.uint8],
+    margins: NDArray[np.float64],
+    output: int,
+    n_rows: int,
+) -> None:
+    """Add one tree, or a run of four in order, for which a margin is loaded and stored once."""
+    worth, first = crowns.worth, crowns.first_position[tree:]
+    a = b = c = d = worth[first[0] :]
+    if n_trees > 1:
+        b, c, d = worth[first[1] :], worth[first[2] :], worth[first[3] :]
+    for row in range(n_rows):
+        margin = margins[row, output] + a[positions[row]]
+        if n_trees > 1:
+            margin += b[positions[GROUP_ROWS + row]]
+            margin += c[positions[2 * GROUP_ROWS + row]]
+            margin += d[positions[3 * GROUP_ROWS + row]]
+        margins[row, output] = margin
 
 
 @kernel

@@ -3,6 +3,7 @@
 docs/file-format.md specifies them. Errors here say what is wrong; `load` adds the file's name.
 """
 
+import functools
 import hashlib
 import math
 import struct
@@ -22,6 +23,8 @@ MAX_COMPRESSION = 8
 
 _PREFIX = struct.Struct("<10sHQQ")  # Magic, version, size of the file, size of the header.
 _CHECKSUM_SIZE = 32
+_PIECE, _SAMPLE_STEP = 2**16, 13
+_NOISE_SHARE = 64  # If no byte is as common as one in this many, coding would save little.
 _DTYPES = {
     name: np.dtype(name).newbyteorder("<")
     for name in ("bool", "int32", "int64", "uint64", "float64")
@@ -138,11 +141,30 @@ def _read_entries(listed: object) -> dict[str, dict[str, Any]]:
 def _compress(array: NDArray[Any]) -> bytes:
     """Deflate the first byte of every item, then the second, and so on: like bytes pack well."""
     items = np.ascontiguousarray(array, _DTYPES[array.dtype.name]).reshape(-1)
-    deflate = zlib.compressobj(wbits=-15, memLevel=9, strategy=zlib.Z_HUFFMAN_ONLY)
     pieces = []
-    for plane in items.view(np.uint8).reshape(-1, items.itemsize).T:
-        pieces += [deflate.compress(plane.tobytes()), deflate.flush(zlib.Z_BLOCK)]
-    return b"".join([*pieces, deflate.flush()])
+    for start in range(items.itemsize):
+        plane = np.ascontiguousarray(items.view(np.uint8)[start :: items.itemsize])
+        pieces += [_pack_piece(plane[i : i + _PIECE]) for i in range(0, len(plane), _PIECE)]
+    return b"".join([*pieces, zlib.compress(b"", wbits=-15)])
+
+
+def _pack_piece(piece: NDArray[np.uint8]) -> bytes:
+    """Most pieces of a large forest are all zeros or all noise, and need no coding."""
+    counts = np.bincount(piece[::_SAMPLE_STEP])
+    if counts[0] == counts.sum() and not piece.any():
+        return _deflate_zeros(len(piece))
+    return _deflate(piece, is_noise=counts.max() * _NOISE_SHARE < counts.sum())
+
+
+@functools.lru_cache(maxsize=8)
+def _deflate_zeros(size: int) -> bytes:
+    return _deflate(np.zeros(size, np.uint8), is_noise=False)
+
+
+def _deflate(piece: NDArray[np.uint8], is_noise: bool) -> bytes:
+    """Blocks that end on a whole byte and refer to no others, so that any can follow any."""
+    deflate = zlib.compressobj(0 if is_noise else 1, wbits=-15, strategy=zlib.Z_HUFFMAN_ONLY)
+    return deflate.compress(piece.data) + deflate.flush(zlib.Z_SYNC_FLUSH)
 
 
 def _decompress(

@@ -18,13 +18,15 @@ from bosky.runtime.team import Call
 
 FAN = 16  # Thresholds that are compared at once. Two such rounds find a rank.
 MAX_SPLITS = 255
+RUN_TREES = 4
 _SPLITS_OF_LARGE_TREES = 127  # Seven levels. The next would cost more than a step of a walk.
 _PAGE_EDGES = 255
 _IDLE = -1
 
 # Rows at position `at` whose `byte & mask` is above `cut` go right, to position `to`.
+# Those four fill 32 bits each, since most processors can repeat that much for free as they load.
 SPLIT = np.dtype(
-    [("strip", np.uint32), *((name, np.uint8) for name in ("mask", "cut", "at", "to"))], align=True
+    [("strip", np.uint32), *((name, np.uint32) for name in ("mask", "cut", "at", "to"))], align=True
 )
 # It has `size` edges, or `size` bytes of sets, from `first`. `missing` is a missing value's byte.
 STRIP = np.dtype(
@@ -45,6 +47,7 @@ class Crowns(NamedTuple):
     first_pair: NDArray[np.int64]  # One extra entry.
     first_position: NDArray[np.int64]  # One extra entry.
     is_whole: NDArray[np.bool_]
+    is_joined: NDArray[np.bool_]  # Whether it is in a run of RUN_TREES that can be added at once.
     n_levels: NDArray[np.int64]  # That every row has passed, unless it has reached a leaf.
     # Per split.
     splits: NDArray[Any]  # Of SPLIT.
@@ -71,6 +74,7 @@ def _blank_crowns(n_splits: NDArray[np.int64], is_whole: NDArray[np.bool_]) -> C
         first_pair=np.zeros_like(first_position),
         first_position=first_position,
         is_whole=is_whole,
+        is_joined=np.zeros_like(is_whole),
         n_levels=np.zeros(len(n_splits), np.int64),
         splits=np.zeros(2 * n_splits.sum(), SPLIT),
         node=np.empty(first_position[-1], np.int64),
@@ -90,6 +94,10 @@ def plan_crowns(routes: Routes) -> Crowns:
     n_splits = np.diff(forest.first_node) // 2
     is_whole = n_splits <= MAX_SPLITS
     crowns = _blank_crowns(np.where(is_whole, n_splits, _SPLITS_OF_LARGE_TREES), is_whole)
+    in_runs = forest.n_trees - forest.n_trees % RUN_TREES
+    outputs = np.where(is_whole, forest.output, -1)[:in_runs].reshape(-1, RUN_TREES)
+    is_joined = (outputs == outputs[:, :1]).all(axis=1) & (outputs[:, 0] >= 0)
+    crowns.is_joined[:in_runs] = is_joined.repeat(RUN_TREES)
     nodes = np.full(len(crowns.splits), _IDLE)
     Call(_choose, routes, crowns, _Choice(nodes, np.empty((2, 2 * MAX_SPLITS + 1), np.int64)))()
     nodes = nodes[: 2 * crowns.first_pair[-1]]
@@ -112,6 +120,8 @@ def plan_crowns(routes: Routes) -> Crowns:
     )
     if len(by_set):
         Call(_write_sets, forest, crowns, _Choice(nodes, np.empty((2, 0), np.int64)))()
+    for name in ("mask", "cut", "at", "to"):
+        crowns.splits[name] *= 0x01010101
     return crowns
 
 

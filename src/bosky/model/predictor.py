@@ -14,7 +14,7 @@ from bosky.data.layout import Layout
 from bosky.data.schema import Schema
 from bosky.data.table import Table
 from bosky.model.block import Batch, Plan, predict_block
-from bosky.model.crowns import MAX_SPLITS, NO_CROWNS, plan_crowns
+from bosky.model.crowns import MAX_SPLITS, NO_CROWNS, RUN_TREES, plan_crowns
 from bosky.model.forest import Forest
 from bosky.model.links import weighted_median
 from bosky.model.routes import plan_routes
@@ -127,7 +127,7 @@ class Predictor:
             numbers=np.empty((n_threads, MAX_SOURCES + 1, GROUP_ROWS)),
             keys=_empty_aligned(n_threads, method.n_slots * block_rows, np.int64),
             strips=_empty_aligned(
-                n_threads, (method.n_strips * n_groups + 1) * GROUP_ROWS, np.uint8
+                n_threads, (method.n_strips + RUN_TREES) * n_groups * GROUP_ROWS, np.uint8
             ),
             walkers=np.zeros((n_threads, 2, GROUP_ROWS), np.int64),
         )

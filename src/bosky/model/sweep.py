@@ -43,7 +43,7 @@ def sweep(
         before = positions
         for i in range(2):
             split = crowns.splits[2 * pair + i]
-            start, mask = signed(split.strip) * GROUP_ROWS, split.mask if has_sets else 255
+            start, mask = signed(split.strip) * GROUP_ROWS, split.mask if has_sets else 0xFFFFFFFF
             positions = _move(strips, start, mask, split.cut, before, split.at, split.to, positions)
     _store(out, 0, positions)
 
@@ -81,8 +81,11 @@ def _move(
     """`where((strips[start:] & mask > cut) & (before == at), to, positions)`."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        quads = ir.VectorType(ir.IntType(32), GROUP_ROWS // 4)
         mask, cut, before, at, to, positions = (
-            value if value.type == _BYTES else _repeat(builder, value, _BYTES)
+            value
+            if value.type == _BYTES
+            else builder.bitcast(_repeat(builder, value, quads), _BYTES)
             for value in arguments[2:]
         )
         found = builder.load(_pointer(context, builder, signature, arguments, _BYTES), align=1)
@@ -90,8 +93,8 @@ def _move(
         is_here = builder.icmp_unsigned("==", before, at)
         return builder.select(builder.and_(is_right, is_here), to, positions)
 
-    byte = types.uint8
-    return positions(strips, start, byte, byte, before, byte, byte, positions), lower
+    quad = types.uint32
+    return positions(strips, start, quad, quad, before, quad, quad, positions), lower
 
 
 @intrinsic

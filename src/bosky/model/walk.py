@@ -6,18 +6,34 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.model.routes import Routes
+from bosky.model.routes import STEP, Routes
+from bosky.model.sweep import GROUP_ROWS
 from bosky.runtime.compiler import kernel
 from bosky.runtime.intrinsics import prefetch, signed
+from bosky.runtime.memory import CACHE_LINE
 from bosky.runtime.vectors import LANES, minimum
 
 Integers = NDArray[np.int64]
+
+_STEPS_PER_LINE = CACHE_LINE // STEP.itemsize
 
 
 @kernel
 def place_of(routes: Routes, row: int) -> int:
     """Where a row's key for slot 0 lies."""
     return (row & -LANES) * len(routes.missing_key) + (row & (LANES - 1))
+
+
+@kernel
+def prefetch_tree(routes: Routes, tree: int, first: int, n_rows: int) -> None:
+    """Start loading a group's share of a tree, if the block has rows enough to visit most of it."""
+    first_node = routes.forest.first_node
+    if tree + 1 < len(first_node):
+        root, n_nodes = first_node[tree], first_node[tree + 1] - first_node[tree]
+        if n_nodes <= 2 * _STEPS_PER_LINE * n_rows:
+            stop = min(first + GROUP_ROWS, n_rows)
+            for node in range(n_nodes * first // n_rows, n_nodes * stop // n_rows, _STEPS_PER_LINE):
+                prefetch(routes.steps, root + node)
 
 
 @kernel
