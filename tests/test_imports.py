@@ -84,4 +84,4 @@ def test_readers_that_load_late_hold_no_compiled_code(reader):
 
 def test_imports_have_no_cycle_for_the_digest_to_follow_for_ever():
     order = list(TopologicalSorter({name: followed_from(name) for name in CHECKED}).static_order())
-    assert order.index("bosky.runtime.compiler") < order.index("bosky.model.walk")
+    assert order.index("bosky.runtime.compiler") < order.index("bosky.model.routing.walk")

@@ -21,6 +21,9 @@ from model_builders import (
 )
 from numpy.testing import assert_array_equal
 
+from bosky.data.table import read_table
+from bosky.model.predictor import Predictor
+
 
 @given(
     seed=st.integers(0, 2**32),
@@ -56,6 +59,12 @@ def test_a_set_holds_its_code_and_no_other(code, missing_left):
     model = make_model(*trees, schema=make_schema(0, 1))
     assert np.flatnonzero(model.predict(np.arange(N_LEVELS)[:, None])).tolist() == [code]
     assert model.predict([[np.nan], [12345]]).tolist() == [missing_left] * 2
+
+
+def test_a_table_of_no_rows():
+    model = random_model(0)
+    table = read_table(random_rows(0, 5), model.schema).take([])
+    assert Predictor(model.forest, model.schema).find_leaves(table, 1)[0].shape == (0, 6)
 
 
 def test_no_trees_and_single_leaves():

@@ -153,7 +153,7 @@ def _pack_piece(piece: NDArray[np.uint8]) -> bytes:
     counts = np.bincount(piece[::_SAMPLE_STEP])
     if counts[0] == counts.sum() and not piece.any():
         return _deflate_zeros(len(piece))
-    return _deflate(piece, is_noise=counts.max() * _NOISE_SHARE < counts.sum())
+    return _deflate(piece, is_noise=bool(counts.max() * _NOISE_SHARE < counts.sum()))
 
 
 @functools.lru_cache(maxsize=8)

@@ -12,11 +12,11 @@ from bosky.data.layout import Layout
 from bosky.data.rows import plain_dtypes
 from bosky.data.schema import Schema
 from bosky.data.source import is_sparse
-from bosky.model.block import predict_block
 from bosky.model.gaps import Gaps
 from bosky.model.parts import Parts
 from bosky.model.predictor import MIN_SWEPT_ROWS, NO_CELLS, NO_LEAVES, NO_MARGINS, Predictor
-from bosky.model.scatter import Scatter, predict_sparse_block
+from bosky.model.routing.block import predict_block
+from bosky.model.routing.scatter import Scatter, predict_sparse_block
 from bosky.runtime.team import Call
 
 _SIZES = (16, MIN_SWEPT_ROWS - 1, 256, 2048)  # A batch takes the smallest desk that holds it.
@@ -36,7 +36,7 @@ class _Desk:
         if self._is_median:
             results = NO_MARGINS, np.zeros((size, self._predictor.n_trees), np.int32)
         self._method = self._predictor.sweeping if self._is_long else self._predictor.walking
-        self._batch = self._predictor.new_batch(self._method, size, 1, *results)._replace(
+        self._batch = self._method.new_batch(size, 1, *results)._replace(
             is_watched=self._gaps.is_complete,
             base=self._base[:0] if self._is_median else self._base,
         )

@@ -1,27 +1,25 @@
 """Chooses how a table's rows go down the trees, and spreads them over threads."""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bosky.data.cells import DENSE
-from bosky.data.derived import MAX_SOURCES
 from bosky.data.entries import Entries, SparseRows, list_entries
 from bosky.data.formulas import NO_FORMULAS, Formulas
 from bosky.data.layout import Layout
 from bosky.data.schema import Schema
 from bosky.data.table import Table
-from bosky.model.block import Batch, Plan, predict_block
-from bosky.model.crowns import MAX_SPLITS, NO_CROWNS, RUN_TREES, plan_crowns
 from bosky.model.forest import Forest
 from bosky.model.links import weighted_median
-from bosky.model.routes import plan_routes
-from bosky.model.scatter import UNUSED, Scatter, predict_sparse_block
-from bosky.model.sweep import GROUP_ROWS
-from bosky.runtime.memory import CACHE_LINE
-from bosky.runtime.records import Packed, address_of
+from bosky.model.routing.batch import MAX_STRIP_BYTES, Method, Plan
+from bosky.model.routing.block import predict_block
+from bosky.model.routing.crowns import MAX_SPLITS, NO_CROWNS, plan_crowns
+from bosky.model.routing.routes import plan_routes
+from bosky.model.routing.scatter import UNUSED, Scatter, predict_sparse_block
+from bosky.model.routing.sweep import GROUP_ROWS
 from bosky.runtime.team import Call, Team, count_threads
 from bosky.runtime.vectors import LANES
 
@@ -33,19 +31,8 @@ MIN_SWEPT_ROWS = 48  # A sweep takes as long for these as for a whole group.
 
 _STEPS_PER_THREAD = 600_000  # About half a millisecond: less does not repay starting a thread.
 _MIN_SWEPT_WALKS = 50_000  # Rows times trees that repay planning the crowns.
-_MAX_KEY_BYTES, _MAX_STRIP_BYTES = 2**22, 2**24  # Of scratch, for each thread.
-_MAX_BLOCK_WALKS = 2**21  # Rows times trees in one task, which Ctrl-C has to wait for.
 _MAX_MEDIAN_VALUES = 2**18  # Rows times trees that are sorted at once.
 NO_CELLS = Layout(0, 0).cells
-
-
-class Method(NamedTuple):
-    """One way through the trees. All give the same bits."""
-
-    plan: Packed
-    block_rows: int  # At most.
-    n_slots: int
-    n_strips: int
 
 
 class Predictor:
@@ -95,56 +82,14 @@ class Predictor:
 
     @cached_property
     def walking(self) -> Method:
-        return self._describe(Plan(self._formulas, self._routes, NO_CROWNS))
+        return Method(Plan(self._formulas, self._routes, NO_CROWNS))
 
     @cached_property
     def sweeping(self) -> Method:
         """Or walking, for a forest whose sweeps would need too much scratch."""
-        method = self._describe(Plan(self._formulas, self._routes, plan_crowns(self._routes)))
-        fits = method.n_strips * GROUP_ROWS <= _MAX_STRIP_BYTES
-        return method if fits and method.block_rows >= MIN_SWEPT_ROWS else self.walking
-
-    def new_batch(
-        self,
-        method: Method,
-        block_rows: int,
-        n_threads: int,
-        margins: NDArray[np.float64],
-        leaves: NDArray[np.int32],
-    ) -> Batch:
-        block_rows = min(method.block_rows, -(-block_rows // LANES) * LANES)
-        n_groups = -(-block_rows // GROUP_ROWS)
-        return Batch(
-            n_rows=np.array([max(len(margins), len(leaves))]),
-            block_rows=block_rows,
-            dense=self._inputs,
-            is_watched=np.zeros(len(self.columns), np.bool_),
-            alarm=np.zeros(1, np.int64),
-            base=np.empty(0),
-            margins=margins,
-            leaves=leaves,
-            n_missing=np.zeros((n_threads, len(self.columns) + LANES), np.int64),
-            numbers=np.empty((n_threads, MAX_SOURCES + 1, GROUP_ROWS)),
-            keys=_empty_aligned(n_threads, method.n_slots * block_rows, np.int64),
-            strips=_empty_aligned(
-                n_threads, (method.n_strips + RUN_TREES) * n_groups * GROUP_ROWS, np.uint8
-            ),
-            walkers=np.zeros((n_threads, 2, GROUP_ROWS), np.int64),
-        )
-
-    def _describe(self, plan: Plan) -> Method:
-        """Few rows keep their keys in cache; many repay the cost of bringing a big tree into it."""
-        n_slots = len(self._routes.missing_key) if plan.crowns.needs_keys else 0
-        n_trees, n_strips = max(self._forest.n_trees, 1), len(plan.crowns.strips)
-        n_rows = min(
-            max(len(self._forest.feature) // n_trees // 2, GROUP_ROWS),
-            2**14,
-            _MAX_KEY_BYTES // (8 * n_slots + 1),
-            max(_MAX_STRIP_BYTES // (n_strips + 1), GROUP_ROWS),
-            _MAX_BLOCK_WALKS // n_trees,
-        )
-        unit = GROUP_ROWS if n_rows >= GROUP_ROWS else LANES
-        return Method(Packed(plan), max(n_rows // unit, 1) * unit, n_slots, n_strips)
+        method = Method(Plan(self._formulas, self._routes, plan_crowns(self._routes)))
+        fits = method.n_strips * GROUP_ROWS <= MAX_STRIP_BYTES
+        return method if fits and method.most_rows >= MIN_SWEPT_ROWS else self.walking
 
     def _run(
         self,
@@ -161,7 +106,7 @@ class Predictor:
         sparse = self._list_entries(rows)
         if sparse and not is_swept:  # Filling a block with zeros must not outweigh the rest.
             block_rows = block_rows // 16 + 1
-        batch = self.new_batch(method, block_rows, n_threads, margins, leaves)
+        batch = method.new_batch(block_rows, n_threads, margins, leaves)
         if sparse:
             entries, inputs, input_of = sparse
             batch = batch._replace(dense=np.delete(self._inputs, inputs))
@@ -214,11 +159,3 @@ def _choose_threads(n_jobs: int | None, n_useful: int) -> int:
 
 def _entries_of(matrix: Any, missing: float) -> Entries:
     return list_entries(matrix.indptr, matrix.indices, matrix.data, missing)
-
-
-def _empty_aligned(n_threads: int, size: int, dtype: Any) -> NDArray[Any]:
-    """Scratch that starts on a cache line, so that no vector straddles two."""
-    n_bytes = n_threads * size * np.dtype(dtype).itemsize
-    memory = np.empty(n_bytes + CACHE_LINE, np.uint8)
-    start = -address_of(memory) % CACHE_LINE
-    return np.ndarray((n_threads, size), dtype, memory, start)

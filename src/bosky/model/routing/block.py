@@ -1,47 +1,19 @@
 """The kernel that reads a block of rows and takes it down every tree."""
 
-from typing import NamedTuple
-
 import numpy as np
 from numpy.typing import NDArray
 
 from bosky.data.cells import Cells
-from bosky.data.derived import MAX_SOURCES
-from bosky.data.formulas import Formulas, read_input
-from bosky.model.crowns import RUN_TREES, Crowns
-from bosky.model.routes import LOWEST_KEY, Routes, keys_of
-from bosky.model.sweep import GROUP_ROWS, rank_of, sets_of, sweep
-from bosky.model.walk import place_of, prefetch_tree, walk
+from bosky.model.routing.batch import Batch, Plan
+from bosky.model.routing.crowns import RUN_TREES, Crowns
+from bosky.model.routing.filling import byte_place_of, read_group
+from bosky.model.routing.routes import Routes
+from bosky.model.routing.sweep import GROUP_ROWS, sweep
+from bosky.model.routing.walk import place_of, prefetch_tree, walk
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import prefetch, reinterpret
-from bosky.runtime.vectors import LANES, load, select, store
 
 _FEW_ROWS = 4  # Up to here, a row's trees are walked together, in place of a tree's rows.
-
-
-class Plan(NamedTuple):
-    formulas: Formulas
-    routes: Routes
-    crowns: Crowns  # Of every tree, or of none.
-
-
-class Batch(NamedTuple):
-    """The results of one call, and its scratch memory."""
-
-    n_rows: NDArray[np.int64]  # One number, which can change between calls.
-    block_rows: int
-    dense: NDArray[np.int64]  # The inputs that are read from the cells.
-    is_watched: NDArray[np.bool_]  # For each input.
-    alarm: NDArray[np.int64]  # One number, set if a watched input has a missing value.
-    base: NDArray[np.float64]  # For each output, to start the margins at; or empty.
-    margins: NDArray[np.float64]  # (rows, outputs), to add the trees to; or no rows.
-    leaves: NDArray[np.int32]  # (rows, trees), to fill; or no rows.
-    # Per worker.
-    n_missing: NDArray[np.int64]  # For each input.
-    numbers: NDArray[np.float64]  # (MAX_SOURCES + 1, GROUP_ROWS)
-    keys: NDArray[np.int64]  # All slots of a block.
-    strips: NDArray[np.uint8]  # For each group of a block, its strips and a run's positions.
-    walkers: NDArray[np.int64]  # (2, GROUP_ROWS): the node of each, and those still walking.
 
 
 @task
@@ -49,7 +21,7 @@ def predict_block(index: int, worker: int, cells: Cells, plan: Plan, batch: Batc
     start = index * batch.block_rows
     n_rows = min(batch.block_rows, batch.n_rows[0] - start)
     for first in range(0, n_rows, GROUP_ROWS):
-        _read_group(cells, plan, batch, worker, start, first, min(GROUP_ROWS, n_rows - first))
+        read_group(cells, plan, batch, worker, start, first, min(GROUP_ROWS, n_rows - first))
     if len(batch.base):
         for row in range(start, start + n_rows):
             for output in range(len(batch.base)):
@@ -63,73 +35,6 @@ def predict_block(index: int, worker: int, cells: Cells, plan: Plan, batch: Batc
             if plan.crowns.needs_keys:
                 prefetch_tree(plan.routes, tree + 1, first, n_rows)
             _route_group(plan, batch, worker, tree, start, first, min(GROUP_ROWS, n_rows - first))
-
-
-@kernel
-def byte_place_of(crowns: Crowns, row: int) -> int:
-    """Where a row's byte of the first strip lies."""
-    within = row & (GROUP_ROWS - 1)
-    return (row - within) * (len(crowns.strips) + RUN_TREES) + within
-
-
-@kernel
-def _read_group(
-    cells: Cells, plan: Plan, batch: Batch, worker: int, start: int, first: int, n_rows: int
-) -> None:
-    routes, crowns = plan.routes, plan.crowns
-    numbers, keys = batch.numbers[worker, MAX_SOURCES], batch.keys[worker]
-    if crowns.needs_keys:
-        for row in range(first, first + n_rows, LANES):
-            store(keys, place_of(routes, row), LOWEST_KEY)
-    for i in range(len(batch.dense)):
-        input = batch.dense[i]
-        column = routes.column[input]
-        read_input(cells, plan.formulas, column, start + first, n_rows, batch.numbers[worker])
-        n_missing = 0
-        for row in range(n_rows):
-            n_missing += numbers[row] != numbers[row]
-        batch.n_missing[worker, input] += n_missing
-        if n_missing * batch.is_watched[input]:
-            batch.alarm[0] = 1
-        if crowns.needs_keys:
-            for slot in range(routes.first_slot[input], routes.first_slot[input + 1]):
-                is_category, missing_key = routes.is_category[input], routes.missing_key[slot]
-                for row in range(0, n_rows, LANES):
-                    found = keys_of(load(numbers, row), is_category, missing_key)
-                    store(keys, place_of(routes, first + row) + slot * LANES, found)
-        if len(crowns.strips):
-            _fill_strips(crowns, batch, worker, input, first, numbers[:n_rows], n_missing)
-
-
-@kernel
-def _fill_strips(
-    crowns: Crowns,
-    batch: Batch,
-    worker: int,
-    input: int,
-    first: int,
-    numbers: NDArray[np.float64],
-    n_missing: int,
-) -> None:
-    strips, page = batch.strips[worker][byte_place_of(crowns, first) :], -1
-    for index in range(crowns.first_strip[input], crowns.first_strip[input + 1]):
-        strip, out = crowns.strips[index], strips[index * GROUP_ROWS :]
-        size, missing = strip.size, strip.missing
-        if strip.is_sets:
-            sets = crowns.sets[strip.first :]
-            for row in range(len(numbers)):
-                out[row] = sets_of(sets, size, numbers[row])
-        elif strip.first == page:  # The strip before this one differs only in its missing values.
-            before = strips[(index - 1) * GROUP_ROWS :]
-            for row in range(len(numbers)):
-                out[row] = before[row]
-        else:
-            edges, page = crowns.edges[strip.first :], strip.first
-            for row in range(len(numbers)):
-                out[row] = rank_of(edges, size, numbers[row])
-        if n_missing:
-            for row in range(len(numbers)):
-                out[row] = select(numbers[row] == numbers[row], out[row], missing)
 
 
 @kernel

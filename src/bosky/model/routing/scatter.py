@@ -7,10 +7,11 @@ from numpy.typing import NDArray
 
 from bosky.data.entries import Entries, column_of, value_of
 from bosky.data.formulas import code_of, is_recoded
-from bosky.model.block import Batch, Plan, byte_place_of
-from bosky.model.routes import keys_of
-from bosky.model.sweep import GROUP_ROWS, rank_of, sets_of
-from bosky.model.walk import place_of
+from bosky.model.routing.batch import Batch, Plan
+from bosky.model.routing.filling import byte_place_of
+from bosky.model.routing.routes import keys_of
+from bosky.model.routing.sweep import GROUP_ROWS, rank_of, sets_of
+from bosky.model.routing.walk import place_of
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import call_task
 from bosky.runtime.vectors import LANES, lane_of, repeat, select, store

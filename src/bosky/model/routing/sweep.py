@@ -8,7 +8,7 @@ from numba.core import types
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import NDArray
 
-from bosky.model.crowns import FAN, Crowns
+from bosky.model.routing.crowns import FAN, Crowns
 from bosky.runtime.compiler import kernel
 from bosky.runtime.intrinsics import item_pointer, signed
 from bosky.runtime.vectors import select

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.model.forest import LEAF, Forest
-from bosky.model.routes import Routes
+from bosky.model.routing.routes import Routes
 from bosky.runtime.compiler import task
 from bosky.runtime.intrinsics import reinterpret
 from bosky.runtime.team import Call

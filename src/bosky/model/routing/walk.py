@@ -6,8 +6,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.model.routes import STEP, Routes
-from bosky.model.sweep import GROUP_ROWS
+from bosky.model.routing.routes import STEP, Routes
+from bosky.model.routing.sweep import GROUP_ROWS
 from bosky.runtime.compiler import kernel
 from bosky.runtime.intrinsics import prefetch, signed
 from bosky.runtime.memory import CACHE_LINE

@@ -1,0 +1,1 @@
+"""The kernels that take rows down the trees, and the plans that they follow."""
