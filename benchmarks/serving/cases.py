@@ -19,13 +19,13 @@ SPARSE_COLUMNS, ENTRIES_PER_ROW = 100_000, 30
 @dataclass(frozen=True)
 class Case:
     depth: int
-    container: Literal["array", "frame", "csr", "csc"] = "array"
+    container: Literal["array", "frame", "sparse"] = "array"
     has_missing: bool = False
     has_categories: bool = False
     batch_sizes: tuple[int, ...] = (10, 100, 1000, 50_000)  # 1 stands for `predict_one`.
 
     def draw(self, n_rows: int, seed: int) -> tuple[Any, np.ndarray]:
-        if self.container in ("csr", "csc"):
+        if self.container == "sparse":
             return draw_words(n_rows, seed)
         X, y = GeneratedTable(n_rows, 28, n_classes=0).draw(n_rows, seed)
         levels = LEVELS if self.has_categories else ()
@@ -64,8 +64,7 @@ CASES = {
     "categories": Case(6, has_missing=True, has_categories=True),
     "frame": Case(6, "frame"),
     "text-frame": Case(6, "frame", True, True, (1, 10, 100, 1000, 50_000)),
-    "csr": Case(8, "csr", batch_sizes=(10, 1000, 100_000)),
-    "csc": Case(8, "csc", batch_sizes=(100_000,)),
+    "sparse": Case(8, "sparse", batch_sizes=(10, 1000, 100_000)),
 }
 
 

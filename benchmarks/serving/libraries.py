@@ -29,19 +29,19 @@ def train_xgboost(case: Case, X: Any, y: np.ndarray, folder: Path) -> Entrant:
     types = ["c" if i < len(LEVELS) else "q" for i in range(X.shape[1])] if has_codes else None
     rows = xgboost.DMatrix(X, y, feature_types=types, enable_categorical=True)
     settings = {"max_depth": case.depth, "eta": 0.1, "nthread": 1}
-    if case.container in ("csr", "csc"):  # Its histograms of so many columns would take minutes.
+    if case.container == "sparse":  # Its histograms of so many columns would take minutes.
         settings |= {"tree_method": "exact", "colsample_bytree": 0.1}
     booster = xgboost.train(settings, rows, N_TREES)
     booster.save_model(folder / "xgboost.ubj")
 
     def on_threads(n_threads: int) -> Predict:
         booster.set_param("nthread", n_threads)
-        if case.container == "csc":  # It predicts in place from CSR alone.
+        if case.container == "sparse":  # It predicts in place from CSR alone.
             return lambda X: booster.inplace_predict(X.tocsr())
         return booster.inplace_predict
 
     # To XGBoost, an absent entry is missing.
-    missing = 0 if case.container in ("csr", "csc") else None
+    missing = 0 if case.container == "sparse" else None
     return Entrant(on_threads, bosky.load(folder / "xgboost.ubj", missing=missing))
 
 
@@ -53,7 +53,7 @@ def train_lightgbm(case: Case, X: Any, y: np.ndarray, folder: Path) -> Entrant:
         X, y, categorical_feature=[*range(len(LEVELS))] if has_codes else "auto"
     )
     settings = {"max_depth": case.depth, "num_leaves": 2**case.depth, "min_data_in_leaf": 5}
-    if case.container in ("csr", "csc"):
+    if case.container == "sparse":
         settings |= {"feature_fraction": 0.1, "max_bin": 15, "enable_bundle": False}
     booster = lightgbm.train(
         settings | {"verbose": -1, "force_col_wise": True, "num_threads": 1}, rows, N_TREES
@@ -69,7 +69,7 @@ def train_catboost(case: Case, X: Any, y: np.ndarray, folder: Path) -> Entrant |
     """Only where it takes the table as it is, and grows its trees in seconds."""
     import catboost
 
-    if case.has_categories or case.container in ("csr", "csc") or case.depth > 8:
+    if case.has_categories or case.container == "sparse" or case.depth > 8:
         return None
     settings = {"depth": case.depth, "learning_rate": 0.1, "allow_writing_files": False}
     booster = catboost.CatBoostRegressor(N_TREES, verbose=0, thread_count=1, **settings).fit(X, y)

@@ -41,31 +41,35 @@ def _race(case: Case, options: Options) -> list[dict]:
         if "xgboost" in found and "onnxruntime" in options.libraries:
             found["onnxruntime"] = export_to_onnx(case, found["xgboost"].model, Path(folder))
         entrants = {name: entrant for name, entrant in found.items() if entrant}
-        records = []
-        for size in case.batch_sizes:
+        kind = "sparse" if case.container == "sparse" else "dense"
+        trials = [(kind, _cut(X_new, size)) for size in case.batch_sizes if size > 1]
+        if kind == "sparse":
+            trials.append(("csc", [X_new.tocsc()]))
+        records, repeats = [], options.repeats or REPEATS
+        if 1 in case.batch_sizes:
+            seconds = _take_turns(_run_single_rows(case, entrants, X_new[:MOST_BATCHES]), repeats)
+            kind = "dict" if case.container == "frame" else "row"
+            records.append({"kind": kind, "rows": 1, "threads": 1, "seconds": seconds})
+        for kind, own in trials:
+            size = own[0].shape[0]
             for n_threads in options.threads if size >= 1000 else options.threads[:1]:
-                if size == 1:
-                    runs = _run_single_rows(case, entrants, X_new[:MOST_BATCHES])
-                else:
-                    runs = _run_batches(case, entrants, X_new, size, n_threads)
-                seconds = _take_turns(runs, options.repeats or REPEATS)
-                kind = "sparse" if case.container in ("csr", "csc") else "dense"
+                seconds = _take_turns(_run_batches(entrants, own, n_threads), repeats)
                 records.append(
-                    {"kind": "single" if size == 1 else kind, "rows": size, "threads": n_threads}
-                    | {"container": case.container, "seconds": seconds}
+                    {"kind": kind, "rows": size, "threads": n_threads, "seconds": seconds}
                 )
     return records
+
+
+def _cut(X: Any, size: int) -> list[Any]:
+    most = MOST_BATCHES if isinstance(X, np.ndarray) else MOST_BATCHES // 10
+    count = min(max(ROWS_PER_SAMPLE // size, 1), most)
+    return [X[i * size : (i + 1) * size] for i in range(count)]
 
 
 Runs = dict[str, tuple[Callable[[Any], Any], list[Any]]]  # A function, and the inputs to time.
 
 
-def _run_batches(
-    case: Case, entrants: dict[str, Entrant], X: Any, size: int, n_threads: int
-) -> Runs:
-    count = min(max(ROWS_PER_SAMPLE // size, 1), MOST_BATCHES if case.container == "array" else 10)
-    batches = [X[i * size : (i + 1) * size] for i in range(count)]
-    batches = [batch.tocsc() for batch in batches] if case.container == "csc" else batches
+def _run_batches(entrants: dict[str, Entrant], batches: list[Any], n_threads: int) -> Runs:
     runs: Runs = {}
     for name, entrant in entrants.items():
         runs[name] = entrant.on_threads(n_threads), batches

@@ -13,7 +13,13 @@ PEERS = {
     "onnxruntime": "ONNX Runtime",
     "catboost": "CatBoost",
 }
-TITLES = {"dense": "Batches", "sparse": "Sparse batches", "single": "One row"}
+TITLES = {
+    "dense": "Batches",
+    "sparse": "CSR",
+    "csc": "CSC",
+    "row": "One row from an array",
+    "dict": "One row from a dict with text, where LightGBM gets an array",
+}
 
 
 def report(records: list[dict]) -> str:
@@ -40,8 +46,8 @@ def _write_sections(records: list[dict]) -> Iterator[str]:
     yield target_table(_judge(records))
 
 
-def _of_kind(records: list[dict], kind: str) -> list[dict]:
-    return [record for record in records if record["kind"] == kind]
+def _of_kind(records: list[dict], *kinds: str) -> list[dict]:
+    return [record for record in records if record["kind"] in kinds]
 
 
 def _speed_up(record: dict, peer: str) -> float | None:
@@ -88,16 +94,18 @@ def _speed_ups(records: Iterable[dict], *peers: str) -> dict[str, float]:
 
 
 def _judge(records: list[dict]) -> Iterator[Target]:
-    dense, single = _of_kind(records, "dense"), _of_kind(records, "single")
+    dense = _of_kind(records, "dense")
     large = [record for record in dense if record["rows"] >= LARGE_ROWS]
     for peer, goal in ("xgboost", 4), ("lightgbm", 8):
         for judge in mean_at_least, all_at_least:
             yield from judge(f"Large batches against {PEERS[peer]}", _speed_ups(large, peer), goal)
     both = "xgboost", "lightgbm"
     yield from all_at_least("Batches from 10 rows up", _speed_ups(dense, *both), 2)
-    yield from all_at_least("Sparse batches", _speed_ups(_of_kind(records, "sparse"), *both), 2)
-    for container, what, goal in ("array", "an array", 10), ("frame", "a dict with text", 5):
-        chosen = (record for record in single if record["container"] == container)
+    yield from all_at_least(
+        "Sparse batches", _speed_ups(_of_kind(records, "sparse", "csc"), *both), 2
+    )
+    for kind, what, goal in ("row", "an array", 10), ("dict", "a dict with text", 5):
+        chosen = _of_kind(records, kind)
         yield from all_at_least(f"One row from {what}", _speed_ups(chosen, "lightgbm"), goal)
     misses = {
         f"{record['case']}, {record['source']}": abs(record["coverage"] - COVERAGE)

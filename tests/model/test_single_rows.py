@@ -109,15 +109,17 @@ def test_text_dates_and_derived_columns_in_any_container():
 ZONES = st.sampled_from([None, dt.UTC, dt.timezone(dt.timedelta(hours=-7))])
 CELLS = {
     Kind.DATETIME: st.dates()
+    | st.datetimes(timezones=ZONES).map(pd.Timestamp)
     | st.datetimes(dt.datetime(2, 1, 1), dt.datetime(9998, 1, 1), timezones=ZONES),
     Kind.DURATION: st.timedeltas(dt.timedelta(days=-(10**6)), dt.timedelta(days=10**6)),
+    Kind.NUMBER: st.integers(-(2**63), 2**63 - 1),
     Kind.TIME: st.times(timezones=ZONES),
 }
 
 
 @pytest.mark.parametrize("kind", CELLS)
-@given(data=st.data(), origin=st.sampled_from([0, 1_700_000_000]))
-def test_temporal_cells_are_read_as_a_table_reads_them(kind, data, origin):
+@given(data=st.data(), origin=st.sampled_from([1, 1_700_000_000]))
+def test_measured_cells_are_read_as_a_table_reads_them(kind, data, origin):
     schema, row = Schema((Column("t", kind, origin=origin),)), {"t": data.draw(CELLS[kind])}
     cells = np.zeros(1)
     assert RowReader(schema).write(row, cells)

@@ -75,7 +75,7 @@ class RowReader:
                 if not self._numbers.issuperset(map(type, values)):
                     return False
             self._pack(cells, 0, *values)
-        except (KeyError, TypeError, OverflowError, struct.error):
+        except (KeyError, TypeError, ValueError, OverflowError, struct.error):
             return False
         return True
 
@@ -129,11 +129,15 @@ class _CellOf(dict[Any, float]):
             self._readers[time] = lambda x: self._measure(
                 datetime.combine(_EPOCH, x, None) - _EPOCH
             )
+        elif column.kind is Kind.NUMBER:
+            self._readers[int] = lambda x: float(x - column.origin)
         self[None] = math.nan
 
     def __missing__(self, value: Any) -> float:
         if type(value) is float and value != value:
             return value
+        if type(value).__name__ == "Timestamp" and not value.nanosecond:  # Of pandas.
+            value = value.to_pydatetime()
         return self._readers[type(value)](value)
 
     def _measure(self, span: timedelta) -> float:
