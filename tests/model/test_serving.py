@@ -53,6 +53,17 @@ def test_a_column_that_was_nearly_always_missing_may_be_empty_in_a_small_batch(m
         model.predict(np.full((2000, 1), np.nan))
 
 
+def test_a_small_frame_of_numbers_is_read_as_a_large_one():
+    model = random_model(1, n_trees=20)
+    X = pd.DataFrame(random_rows(1, 3000), columns=model.schema.names)
+    for dtypes in {}, {"x3": "Int64"}, {"x3": "category", "x4": "float32"}:
+        frame = X.astype(dtypes)
+        assert_array_equal(model.predict(frame[:9]), model.predict(frame)[:9])
+    for cell in "1.5", pd.Timestamp("2024-01-04"), pd.Timedelta(1, "s"):
+        with pytest.raises(TypeError, match="'x0' holds"):
+            model.predict(X[:9].assign(x0=cell))
+
+
 def test_awkward_names_survive_a_file_and_match_in_any_order(tmp_path):
     names = ["age[y]:a", "größe", 'say "so"\\', "", "\ud800", 7]
     X = pd.DataFrame(np.eye(6), columns=pd.Index(names, dtype=object))

@@ -61,7 +61,7 @@ def read_source(X: Any) -> Source:
 
 def is_frame(obj: Any) -> bool:
     return (
-        _is_instance(obj, "pandas", "DataFrame")
+        is_pandas_frame(obj)
         or _is_instance(obj, "polars", "DataFrame")
         or _is_instance(obj, "pyarrow", "Table", "RecordBatch")
     )
@@ -127,7 +127,7 @@ def _read_frame(frame: Any) -> Source:
     _check_shape(frame.shape)
     blocks = []
     labels: Iterable[object]
-    if _is_instance(frame, "pandas", "DataFrame"):
+    if is_pandas_frame(frame):
         from bosky.data.from_pandas import split_frame
 
         labels = frame.columns.tolist()
@@ -142,6 +142,10 @@ def _read_frame(frame: Any) -> Source:
     read = series_reader(next(iter(columns.values()), None))
     singles = {i: read(series, f"column {names[i]!r}") for i, series in columns.items() if read}
     return Source(frame.shape[0], len(names), names, blocks, singles)
+
+
+def is_pandas_frame(obj: Any) -> bool:
+    return _is_instance(obj, "pandas", "DataFrame")
 
 
 def is_sparse(obj: Any) -> bool:

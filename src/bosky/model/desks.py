@@ -11,7 +11,7 @@ from bosky.data.entries import SparseRows, is_canonical, list_entries
 from bosky.data.layout import Layout
 from bosky.data.rows import plain_dtypes
 from bosky.data.schema import Schema
-from bosky.data.source import is_sparse
+from bosky.data.source import is_pandas_frame, is_sparse
 from bosky.model.gaps import Gaps
 from bosky.model.parts import Parts
 from bosky.model.predictor import MIN_SWEPT_ROWS, NO_CELLS, NO_LEAVES, NO_MARGINS, Predictor
@@ -118,8 +118,10 @@ class Desks:
         self._free: defaultdict[tuple[type, int], list[Any]] = defaultdict(list)
 
     def predict(self, X: Any) -> NDArray[np.float64] | None:
-        """The margins; or None, unless X is a small array or CSR matrix of the cells themselves."""
+        """The margins; or None, unless X is small, and its numbers are the cells themselves."""
         kind: type[Desk | SparseDesk]
+        if type(X) is not np.ndarray and self._is_plain_frame(X):
+            X = X.to_numpy()
         if type(X) is np.ndarray:
             kind, width = Desk, max(self._width, len(self.schema))
         elif self.takes_sparse_rows and is_sparse(X) and X.format == "csr":
@@ -141,3 +143,13 @@ class Desks:
         margins: NDArray[np.float64] | None = desk.predict(X)
         free.append(desk)
         return margins
+
+    def _is_plain_frame(self, X: Any) -> bool:
+        """Whether X is a small frame that reads as its array does, if that holds numbers."""
+        schema = self.schema
+        # A marker is matched in each column's own dtype, which the array would lose.
+        if not (self._dtypes and math.isnan(schema.missing) and is_pandas_frame(X)):
+            return False
+        n_rows, n_columns = X.shape
+        is_small = n_rows <= self._most_rows and n_rows * n_columns <= _MAX_CELLS
+        return is_small and tuple(map(str, X.columns.tolist())) == schema.names
