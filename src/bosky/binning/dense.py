@@ -41,11 +41,19 @@ class Binning(NamedTuple):
 
 
 def bin_densely(
-    team: Team, tables: Sequence[Table], features: Features, cuts: dict[int, Cuts]
+    team: Team,
+    tables: Sequence[Table],
+    features: Features,
+    cuts: dict[int, Cuts] | None,
+    bins: NDArray[np.uint8] | None = None,
 ) -> Binned:
+    """Values are checked against those that the `cuts` expect. Given `bins`, write into them."""
     columns, n_columns = np.flatnonzero(~features.is_listed), len(features.is_listed)
-    bins = np.empty((features.row.max() + 1, sum(table.n_rows for table in tables)), np.uint8)
-    expected = np.concatenate([np.empty(0), *(own.values for own in cuts.values())])
+    if bins is None:
+        bins = np.empty((features.row.max() + 1, sum(table.n_rows for table in tables)), np.uint8)
+    expected = np.full(len(features.edges), np.nan)
+    if cuts:
+        expected = np.concatenate([own.values for own in cuts.values()])
     first_row, findings = 0, []
     for table in tables:
         binning = Binning(

@@ -9,6 +9,7 @@ from bosky.binning.features import PAGE_SIZE
 from bosky.binning.reading import copy_columns, replace_columns
 from bosky.data.schema import Schema
 from bosky.data.table import Table
+from bosky.runtime.collective import combine
 from bosky.runtime.team import Team
 
 ALWAYS_KEPT = 4 * PAGE_SIZE
@@ -28,7 +29,7 @@ def keep_common_levels(table: Table, earlier: Schema | None = None) -> Table:
             with Team(1) as team:
                 (codes,) = copy_columns(team, table, [i])
             digits = np.nan_to_num(codes, nan=-1).astype(np.int64) + 1
-            counts = np.bincount(digits, minlength=len(column.levels) + 1)[1:]
+            counts = combine(np.bincount(digits, minlength=len(column.levels) + 1)[1:])
             kept = _choose_levels(counts, len(earlier.columns[i].levels) if earlier else 0)
             code_of_digit = np.full(len(counts) + 1, np.nan, np.float32)
             code_of_digit[kept + 1] = np.arange(len(kept))

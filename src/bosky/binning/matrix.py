@@ -15,11 +15,14 @@ from bosky.binning.cuts import Cuts, find_cuts, sample_rows
 from bosky.binning.dense import bin_densely
 from bosky.binning.features import MAX_BINS, PAGE_SIZE, Features, describe_features
 from bosky.binning.lists import NO_LISTS, Lists, list_columns
+from bosky.binning.proposals import Proposer, open_cuts
 from bosky.binning.ranks import Ranks, sort_table
 from bosky.binning.reading import resolve_rows
+from bosky.binning.shards import cut_across, take_rows
 from bosky.binning.sorted_cuts import NO_EDGES, cut_sorted_columns
 from bosky.data.cells import DENSE
 from bosky.data.table import Table
+from bosky.runtime.collective import combine, join_rows, own_shard
 from bosky.runtime.team import Team
 
 Method = Literal["hist", "approx", "exact"]
@@ -41,6 +44,7 @@ class BinnedMatrix:
     lists: Lists
     # The listed columns' training entries. If a column has cuts, codes take the place of ranks.
     ranks: Ranks | None
+    proposer: Proposer | None  # On a cluster, for the columns that each tree cuts afresh.
 
 
 def bin_tables(
@@ -54,12 +58,20 @@ def bin_tables(
     tables = [resolve_rows(team, table) for table in tables]
     training = tables[0]
     n_bins = min(max_bin, PAGE_SIZE * -(-max_bin // MAX_BINS) + 1)  # 256 must not take two pages.
-    rows = sample_rows(training.n_rows, n_bins)
+    shard = own_shard()
+    n_rows = shard.n_all_rows if shard else training.n_rows
+    rows = sample_rows(n_rows, n_bins)
     is_listed, cuts = _divide_columns(team, training, rows, weights, n_bins, method)
 
+    listed, proposed = np.flatnonzero(is_listed), []
     ranks, lists, listed_edges = None, NO_LISTS, NO_EDGES
-    if is_listed.any():
-        listed = np.flatnonzero(is_listed)
+    if shard:  # Workers can add up only histograms of one layout, so they list no column.
+        is_listed[:], proposed = False, listed.tolist() if method == "approx" else []
+        for i in listed.tolist():
+            cuts[i] = (
+                open_cuts(n_bins) if proposed else cut_across(team, training, weights, i, n_bins)
+            )
+    elif len(listed):
         ranks = sort_table(training, team.size, listed).ranks
         lists = list_columns(team, tables, ranks, listed)
         if method != "exact":
@@ -67,18 +79,23 @@ def bin_tables(
 
     features = describe_features(training.schema, is_listed, listed_edges, cuts)
     found = bin_densely(team, tables, features, cuts)
-    if rows is not None and found.misjudged:
+    if rows is not None and (misjudged := sorted(set(combine(found.misjudged)))):
         # The sample showed only a few values and missed rare ones, which may be what matters.
-        misjudged, rare = found.misjudged, found.unexpected_rows
+        rare = found.unexpected_rows
+        rare = join_rows(rare, shard.row_numbers[rare] if shard else rare)
         del found
-        stands_for = np.repeat([training.n_rows / len(rows), 1.0], [len(rows), len(rare)])
-        rows = np.append(rows, rare)
-        masses = stands_for if weights is None else stands_for * weights[rows]
-        cuts.update(zip(misjudged, find_cuts(team, training.take(rows), masses, misjudged, n_bins)))
+        both = np.append(rows, rare)
+        order = np.argsort(both, kind="stable")
+        sample, sample_weights = take_rows(team, training, weights, both[order])
+        masses = np.where(order < len(rows), n_rows / len(rows), 1.0)
+        masses = masses if sample_weights is None else masses * sample_weights
+        cuts.update(zip(misjudged, find_cuts(team, sample, masses, misjudged, n_bins)))
         features = describe_features(training.schema, is_listed, listed_edges, cuts)
         found = bin_densely(team, tables, features, cuts)
-    is_complete = np.where(is_listed, ranks.is_complete if ranks else False, ~found.has_missing)
-    return BinnedMatrix(features, found.bins, training.n_rows, is_complete, lists, ranks)
+    has_missing = combine(found.has_missing, np.logical_or)
+    is_complete = np.where(is_listed, ranks.is_complete if ranks else False, ~has_missing)
+    proposer = Proposer(team, tables, features, found.bins, proposed) if proposed else None
+    return BinnedMatrix(features, found.bins, training.n_rows, is_complete, lists, ranks, proposer)
 
 
 def _divide_columns(
@@ -97,12 +114,14 @@ def _divide_columns(
     is_number = np.array([not column.is_category for column in table.schema.columns])
     if method == "exact":
         return is_number, {}
-    is_listed = is_number & (_absent_share(table, rows) >= MIN_DEFAULT_SHARE)
+    is_listed = is_number & (
+        (0.0 if own_shard() else _absent_share(table, rows)) >= MIN_DEFAULT_SHARE
+    )
     is_listed &= np.count_nonzero(is_listed) >= MIN_LISTED_COLUMNS
     others = np.flatnonzero(is_number & ~is_listed).tolist()
-    sample = table if rows is None else table.take(rows)
-    sample_weights = weights if weights is None or rows is None else weights[rows]
-    cuts = dict(zip(others, find_cuts(team, sample, sample_weights, others, n_bins)))
+    cuts = dict(
+        zip(others, find_cuts(team, *take_rows(team, table, weights, rows), others, n_bins))
+    )
 
     empty = [i for i, own in cuts.items() if own.default_share >= MIN_DEFAULT_SHARE]
     if len(empty) + np.count_nonzero(is_listed) >= MIN_LISTED_COLUMNS:

@@ -46,6 +46,13 @@ def replace_columns(table: Table, schema: Schema, arrays: dict[int, NDArray[Any]
     return replace(table, schema=schema, cells=layout.cells, _memory=table._memory + layout.memory)
 
 
+def table_of(schema: Schema, cells: NDArray[np.float64]) -> Table:
+    """The table whose cells, of shape (rows, columns), have been read by this schema already."""
+    layout = Layout(*cells.shape)
+    layout.place_matrix(np.arange(len(schema)), cells, np.nan)
+    return Table(schema, layout.cells, layout.memory)
+
+
 def resolve_rows(team: Team, table: Table) -> Table:
     """The same table, but if it was taken from a sparse one, with entries of its own."""
     if table.sparse is None or not len(table.cells.rows):

@@ -18,6 +18,8 @@ from bosky.model.model import Model
 from bosky.objectives.gradients import new_gradients
 from bosky.objectives.leaf_quantiles import LeafQuantiles
 from bosky.objectives.objective import Objective
+from bosky.objectives.pointwise import column_means
+from bosky.runtime.collective import combine
 from bosky.runtime.team import Team
 
 
@@ -34,8 +36,8 @@ class NewtonBooster(Booster):
         earlier: Model | None = None,
     ) -> None:
         n_rows, method = training.table.n_rows, settings.tree_method
-        if n_rows > MAX_ROWS:
-            raise ValueError(f"X has {n_rows:,} rows, but training takes at most {MAX_ROWS:,}.")
+        if (n_all := combine(n_rows)) > MAX_ROWS:
+            raise ValueError(f"X has {n_all:,} rows, but training takes at most {MAX_ROWS:,}.")
         if method == "approx" and settings.proposal == "global" and objective.has_constant_hessian:
             method = "hist"  # Every tree would propose the same cuts.
         samples = [training, *validation]
@@ -63,7 +65,9 @@ class NewtonBooster(Booster):
         if shares := objective.leaf_quantiles:
             self._line_search = LeafQuantiles(team, self._gradients, training.targets, shares)
         rules = settings.to_rules(
-            self._gradients, training.mean_weight * typical, len(self._schema)
+            self._gradients._replace(n_rows=n_all),
+            training.mean_weight * typical,
+            len(self._schema),
         )
         proposal = settings.proposal if method == "approx" else None
         self._grower = Grower(team, matrix, self._gradients, rules, proposal, settings.max_bin)
@@ -107,5 +111,4 @@ def _choose_base_margin(
             training.targets, training._replace(weights=weights).relative_weights
         )
     # The trees will correct the given margins, so a row without one is taken as typical of them.
-    shares = None if weights is None else weights / weights.max()
-    return np.asarray(np.average(training.margins, axis=0, weights=shares))
+    return column_means(training.margins, weights)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.data.table import Table
+from bosky.objectives.totals import mean_of_all, range_of
 
 
 class Sample(NamedTuple):
@@ -25,13 +26,14 @@ class Sample(NamedTuple):
     @property
     def relative_weights(self) -> NDArray[np.float64] | None:
         """None if the weights are equal. Or else scaled, without rounding, so that sums fit."""
-        if self.weights is None or self.weights.min() == (largest := self.weights.max()):
+        if self.weights is None:
             return None
-        return np.asarray(np.ldexp(self.weights, -np.frexp(largest)[1]))
+        least, largest = range_of(self.weights)
+        return None if least == largest else np.ldexp(self.weights, -np.frexp(largest)[1])
 
     @property
     def mean_weight(self) -> float:
         if self.weights is None:
             return 1.0
-        largest = self.weights.max()  # The plain sum may overflow.
-        return float(largest * np.mean(self.weights / largest))
+        largest = range_of(self.weights)[1]  # The plain sum may overflow.
+        return largest * mean_of_all(self.weights / largest, None)

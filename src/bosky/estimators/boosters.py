@@ -13,6 +13,7 @@ from bosky.data.targets import read_bounds
 from bosky.ensembles.newton import boost_by_newton
 from bosky.ensembles.plan import Plan
 from bosky.ensembles.sample import Sample
+from bosky.estimators.agreement import agree_with_workers
 from bosky.estimators.booster_parameters import read_schedule, read_settings
 from bosky.estimators.booster_signature import PARAMETERS, BoosterSignature
 from bosky.estimators.continuation import check_kind, check_sequel, read_init_model
@@ -117,6 +118,7 @@ class _Booster(BoosterSignature):
             missing=self.missing,
             categorical_features=self.categorical_features,
         )
+        given = agree_with_workers(given, X, earlier)
         table = keep_common_levels(given.sample.table, earlier.schema if earlier else None)
         given = share_labels(given)
         objective = self._choose_objective(given)

@@ -7,19 +7,12 @@ from typing import Any, TypeVar
 
 from sklearn.base import is_classifier
 
-from bosky.data.streams.part import Part, Stream
+from bosky.data.streams.part import FOR_VALIDATION, Part, Stream
 from bosky.data.table import learn_table
 from bosky.data.targets import learn_labels
 from bosky.estimators.inputs import one_each, read_pairs
 
 Estimator = TypeVar("Estimator", bound=Any)
-
-# `fit` takes these of each validation set in lists of their own.
-FOR_VALIDATION = {
-    "sample_weight": "sample_weight_eval_set",
-    "base_margin": "base_margin_eval_set",
-    "qid": "eval_qid",
-}
 
 
 def has_scan(X: Any, eval_set: Any) -> bool:

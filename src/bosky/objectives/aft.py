@@ -26,8 +26,9 @@ from bosky.objectives.lifetimes import (
     tail,
 )
 from bosky.objectives.line_search import Floats
-from bosky.objectives.metrics import Metric, Scored, Scorer, mean
+from bosky.objectives.metrics import Metric, Scored, Scorer, mean, mean_metric
 from bosky.objectives.objective import Objective
+from bosky.runtime.collective import combine, find_own, join_rows, joining
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.team import Team
 from bosky.runtime.vectors import maximum, minimum
@@ -67,12 +68,14 @@ class AcceleratedFailure(Objective):
 
     def best_constant(self, targets: Floats, weights: Floats | None) -> Floats:
         """Newton's method with short steps, on evenly spaced rows, from their mean log bound."""
-        every = -(-len(targets) // START_ROWS)
-        targets, weights = targets[::every], None if weights is None else weights[::every]
+        n_rows = combine(len(targets))
+        rows = find_own(np.arange(0, n_rows, -(-n_rows // START_ROWS)))
+        targets = join_rows(rows, targets[rows])
+        weights = None if weights is None else join_rows(rows, weights[rows])
         logs = self._bounds(targets).logs
         finite = logs[np.isfinite(logs)]
         margins = np.full((1, len(targets)), finite.mean() if len(finite) else 0.0)
-        with Team(1) as team:
+        with joining(None), Team(1) as team:
             gradients = new_gradients(team, len(targets), margins, weights, 1.0)
             differentiate, scale = self.bind(team, gradients, targets), self._noise.scale
             for _ in range(START_STEPS):
@@ -91,8 +94,8 @@ class AcceleratedFailure(Objective):
 
     def metrics(self) -> list[Metric]:
         return [
-            Metric(self.metric, self._bind_loss, has_arbitrary_zero=True),
-            Metric("interval-regression-accuracy", self._bind_accuracy, higher_is_better=True),
+            mean_metric(self.metric, self._bind_loss, has_arbitrary_zero=True),
+            mean_metric("interval-regression-accuracy", self._bind_accuracy, higher_is_better=True),
         ]
 
     def _bounds(self, targets: Floats) -> Bounds:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from bosky.model.outputs import to_numbers
 from bosky.objectives.gradients import Gradients, bind_totals
 from bosky.objectives.line_search import Floats
-from bosky.objectives.metrics import Metric, Scored, unit_of
+from bosky.objectives.metrics import Metric, Scored
 from bosky.objectives.objective import Objective
 from bosky.objectives.queries import RELEVANCE
+from bosky.objectives.totals import unit_of
 from bosky.runtime.team import Team
 
 

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bosky.objectives.totals import mean_of_all, range_of
+from bosky.runtime.collective import combine
 from bosky.runtime.compiler import Task, kernel, task
 from bosky.runtime.records import Record
 from bosky.runtime.team import Team
@@ -64,10 +66,10 @@ def new_gradients(
 
 def _choose_weight_unit(weights: NDArray[np.float64]) -> float:
     """A unit near the mean, in which whole weights stay exact, and so do equal ones."""
-    least, largest = weights.min(), weights.max()
-    are_whole = least < largest and (weights == np.floor(weights)).all()
+    least, largest = range_of(weights)
+    are_whole = least < largest and combine(bool((weights == np.floor(weights)).all()), min)
     fraction = 0.5 if are_whole else np.frexp(least)[0]
-    _, exponent = np.frexp(largest * np.mean(weights / largest))
+    _, exponent = np.frexp(largest * mean_of_all(weights / largest, None))
     return float(np.ldexp(fraction, exponent))
 
 

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from bosky.objectives.formulas import by_column
 from bosky.objectives.gradients import Gradients
+from bosky.objectives.line_search import Leaves
 from bosky.objectives.selection import (
     Floats,
     Groups,
@@ -15,6 +16,7 @@ from bosky.objectives.selection import (
     select_in_group,
     turn_counts_into_starts,
 )
+from bosky.runtime.collective import own_shard
 from bosky.runtime.compiler import task
 from bosky.runtime.team import Call, Team
 
@@ -38,6 +40,9 @@ class LeafQuantiles:
 
     def __call__(self, n_nodes: int, of_row: NDArray[np.int32]) -> Floats:
         groups, output = self._groups, self._gradients.output[0]
+        if own_shard():
+            leaves = Leaves(n_nodes, of_row, self._weights)
+            return leaves.quantiles(self._errors, self._shares[output])
         if (
             not groups
             or n_nodes > len(groups.quantiles)

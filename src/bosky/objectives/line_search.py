@@ -14,6 +14,8 @@ from bosky.objectives.selection import (
     select_in_group,
     turn_counts_into_starts,
 )
+from bosky.objectives.totals import select_across
+from bosky.runtime.collective import own_shard
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.team import Call
 
@@ -38,6 +40,9 @@ class Leaves(NamedTuple):
 
     def quantiles(self, values: Floats, share: float) -> Floats:
         """Each leaf's lowest value that has `share` of the weight at or below it."""
+        if own_shard():
+            weights = self.weights if len(self.weights) else None
+            return select_across(values, weights, self.of_row, self.n_nodes, share)
         groups = new_groups(self.n_nodes, 1, self.of_row, values, self.weights)
         Call(_find_quantiles, groups, Wanted(share), is_long=True)()
         return groups.quantiles

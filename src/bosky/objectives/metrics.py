@@ -1,7 +1,7 @@
 """What a metric is: a score of a model on some rows."""
 
-import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,11 +34,17 @@ class Metric(NamedTuple):
     # As in a log-likelihood, where the units of the targets add a constant.
     has_arbitrary_zero: bool = False
     at: Callable[[float], Binder] | None = None  # For the name followed by "@" and a number.
+    # If not 0, the score to this power is a mean over rows or queries, so workers' scores pool.
+    mean_power: int = 0
 
     def score(self, targets: NDArray[Any], margins: Floats, weights: Floats | None) -> float:
         """Bind and score once."""
         with Team(1) as team:
             return self.bind(team, Scored(targets, np.ascontiguousarray(margins), weights))()
+
+
+mean_metric = partial(Metric, mean_power=1)
+root_metric = partial(Metric, mean_power=2)
 
 
 def own_metric(loss: Loss) -> Metric:
@@ -60,8 +66,3 @@ def score_losses(loss: Loss, losses: Floats, weights: Floats | None) -> float:
 def mean(values: NDArray[Any], weights: Floats | None) -> float:
     shares = None if weights is None else weights / weights.max()  # The plain sum may overflow.
     return float(np.average(values, weights=shares))
-
-
-def unit_of(numbers: Floats) -> float:
-    """A power of two near the largest magnitude."""
-    return 2.0 ** min(max(-1000, math.frexp(max(numbers.max(), -numbers.min()))[1]), 1000)

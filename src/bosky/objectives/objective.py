@@ -11,6 +11,8 @@ from bosky.objectives.gradients import Gradients
 from bosky.objectives.line_search import Floats
 from bosky.objectives.loss import Goal
 from bosky.objectives.metrics import Metric
+from bosky.objectives.totals import range_of, total_by_group
+from bosky.runtime.collective import combine
 from bosky.runtime.team import Team
 
 
@@ -78,5 +80,8 @@ class Objective(Goal):
 
 def class_shares(labels: NDArray[np.int32], weights: Floats | None, n_classes: int) -> Floats:
     """Each class's share of the weight, kept above zero so that its logarithm is finite."""
-    totals = np.bincount(labels, None if weights is None else weights / weights.max(), n_classes)
+    if weights is None:
+        totals = combine(np.bincount(labels, minlength=n_classes).astype(np.float64))
+    else:
+        totals = total_by_group(weights / range_of(weights)[1], labels, n_classes)
     return np.asarray(np.maximum(totals / totals.sum(), 1e-15))

@@ -7,7 +7,7 @@ import numpy as np
 
 from bosky.objectives.formulas import by_column
 from bosky.objectives.line_search import Floats, quantile_of
-from bosky.objectives.metrics import Metric
+from bosky.objectives.metrics import Metric, mean_metric
 from bosky.objectives.pointwise import Pointwise, derivatives
 from bosky.objectives.scores.means import mean_of, row_loss
 from bosky.runtime.vectors import select
@@ -53,7 +53,7 @@ class Quantiles(Pointwise):
         return {"quantile_alpha": list(self.leaf_quantiles)}
 
     def metrics(self) -> list[Metric]:
-        own = Metric("quantile", mean_of(_pinball, self.constants, self.link))
+        own = mean_metric("quantile", mean_of(_pinball, self.constants, self.link))
         return [own, *super().metrics()]
 
 

@@ -12,6 +12,7 @@ from bosky.objectives.line_search import Floats
 from bosky.objectives.metrics import Metric
 from bosky.objectives.objective import Objective
 from bosky.objectives.scores.errors import error_metrics
+from bosky.objectives.totals import mean_of_all
 from bosky.runtime.compiler import Task, kernel
 from bosky.runtime.team import Team
 
@@ -58,6 +59,4 @@ def derivatives(formula: Formula) -> Task:
 
 
 def column_means(targets: NDArray[Any], weights: Floats | None) -> Floats:
-    # From the first target, so that a constant or a large offset is kept exactly.
-    columns, shares = by_column(targets), None if weights is None else weights / weights.max()
-    return np.asarray(columns[:, 0] + np.average(columns - columns[:, :1], axis=1, weights=shares))
+    return np.array([mean_of_all(column, weights) for column in by_column(targets)])

@@ -7,9 +7,10 @@ import numpy as np
 
 from bosky.objectives.formulas import by_column
 from bosky.objectives.line_search import Floats, quantile_of
-from bosky.objectives.metrics import Metric, mean, unit_of
+from bosky.objectives.metrics import Metric, mean_metric
 from bosky.objectives.pointwise import Pointwise, derivatives
 from bosky.objectives.scores.means import mean_of, row_loss
+from bosky.objectives.totals import mean_of_all, unit_of
 from bosky.runtime.compiler import kernel
 from bosky.runtime.vectors import minimum
 
@@ -45,7 +46,7 @@ class PseudoHuber(Pointwise):
         """Without a slope, each output takes the median distance of its targets from theirs."""
         distances = self._distances(targets, weights)
         slopes = [
-            huber_slope or quantile_of(own, weights, 0.5) or mean(own, weights) or 1.0
+            huber_slope or quantile_of(own, weights, 0.5) or mean_of_all(own, weights) or 1.0
             for own in distances
         ]
         super().__init__(len(slopes), np.array(slopes))
@@ -66,7 +67,7 @@ class PseudoHuber(Pointwise):
         return {"huber_slope": self.constants.squeeze().tolist()}
 
     def metrics(self) -> list[Metric]:
-        return [Metric("mphe", mean_of(_loss, self.constants)), *super().metrics()]
+        return [mean_metric("mphe", mean_of(_loss, self.constants)), *super().metrics()]
 
     def _distances(self, targets: Floats, weights: Floats | None) -> Floats:
         return np.asarray(abs(by_column(targets) - self.best_constant(targets, weights)[:, None]))

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from bosky.objectives.formulas import by_column
 from bosky.objectives.line_search import Floats
 from bosky.objectives.loss import Loss, Slopes
-from bosky.objectives.metrics import unit_of
 from bosky.objectives.pointwise import Pointwise, column_means, derivatives
+from bosky.objectives.totals import unit_of
 
 
 @derivatives

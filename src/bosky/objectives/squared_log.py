@@ -4,9 +4,10 @@ import numpy as np
 
 from bosky.objectives.formulas import by_column
 from bosky.objectives.line_search import Floats, quantile_of
-from bosky.objectives.metrics import unit_of
 from bosky.objectives.pointwise import Pointwise, column_means, derivatives
 from bosky.objectives.precise import log1p
+from bosky.objectives.totals import unit_of
+from bosky.runtime.collective import combine
 from bosky.runtime.vectors import maximum
 
 MAX_TARGET = 1e100  # Hessians are near 1 / y².
@@ -26,7 +27,7 @@ class SquaredLogError(Pointwise):
 
     def __init__(self, targets: Floats) -> None:
         # Near -1, one row's hessian would outweigh all the others. No target lies so far down.
-        lowest = (1 + np.minimum(by_column(targets).min(axis=1), 0)) / 4 - 1
+        lowest = (1 + np.minimum(combine(by_column(targets).min(axis=1), np.minimum), 0)) / 4 - 1
         super().__init__(len(lowest), lowest)
 
     def check_targets(self, targets: Floats, name: str) -> None:

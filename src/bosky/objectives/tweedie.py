@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 
 from bosky.objectives.formulas import by_column
 from bosky.objectives.line_search import Floats, quantile_of
-from bosky.objectives.metrics import Binder, Metric, Scored, Scorer, mean
+from bosky.objectives.metrics import Binder, Metric, Scored, Scorer, mean_metric
 from bosky.objectives.pointwise import Pointwise, column_means, derivatives
 from bosky.objectives.precise import exp, log
 from bosky.objectives.scores.means import bind_mean, mean_of, row_loss, then
+from bosky.objectives.totals import mean_of_all
+from bosky.runtime.collective import combine
 from bosky.runtime.team import Team
 from bosky.runtime.vectors import maximum
 
@@ -89,17 +91,18 @@ class LogMean(Pointwise):
     def best_constant(self, targets: Floats, weights: Floats | None) -> Floats:
         means = column_means(targets, weights)
         # Rows that are all zero have no log mean, but any start well below one event serves.
-        return np.asarray(np.log(np.where(means > 0, means, 1e-3 / len(targets))))
+        return np.asarray(np.log(np.where(means > 0, means, 1e-3 / combine(len(targets)))))
 
     def hessian_unit(self, targets: Floats, weights: Floats | None) -> float:
         """That of one smallish row above zero, together with its share of the zeros."""
         units = []
         for column in by_column(targets):
-            if (is_positive := column > 0).any():
+            is_positive = column > 0
+            if combine(is_positive.any(), max):
                 own = None if weights is None else weights[is_positive]
                 size, share = (
                     quantile_of(column[is_positive], own, 0.25),
-                    mean(is_positive, weights),
+                    mean_of_all(is_positive, weights),
                 )
                 units.append((size * share) ** (2 - self.power) / share)
         return min(units, default=1.0)
@@ -108,13 +111,13 @@ class LogMean(Pointwise):
         return (targets > 0).astype(np.int32) if targets.ndim == 1 else None
 
     def metrics(self) -> list[Metric]:
-        likelihood = partial(Metric, has_arbitrary_zero=True)
+        likelihood = partial(mean_metric, has_arbitrary_zero=True)
         power = self.power if self.power < 2 else LogMean.power
         return [
             likelihood("poisson-nloglik", _bind_poisson_loss),
             likelihood("tweedie-nloglik", _tweedie_loss_at(power), at=_tweedie_loss_at),
             likelihood("gamma-nloglik", mean_of(_gamma_loss)),
-            Metric("gamma-deviance", _bind_gamma_deviance),
+            mean_metric("gamma-deviance", _bind_gamma_deviance),
             *super().metrics(),
         ]
 

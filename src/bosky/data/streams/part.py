@@ -16,6 +16,14 @@ class Part(NamedTuple):
     qid: Any = None
 
 
+# `fit` takes these of each validation set in lists of their own.
+FOR_VALIDATION = {
+    "sample_weight": "sample_weight_eval_set",
+    "base_margin": "base_margin_eval_set",
+    "qid": "eval_qid",
+}
+
+
 class Stream(ABC):
     """Where a `model` is asked for, its schema, classes and details are enough."""
 

@@ -19,15 +19,13 @@ from bosky.runtime.spill import spilling
 
 def store_parts(parts: Iterable[Part], scratch: Path, memory_limit: int) -> Part:
     with tempfile.TemporaryDirectory(prefix="bosky-", dir=scratch) as folder:
-        spool, allowance, n_batches = None, Allowance(memory_limit // 4), 0
-        for part in parts:
+        spool, allowance = None, Allowance(memory_limit // 4)
+        for number, part in enumerate(parts):
             try:
                 spool = spool or _PartSpool(Path(folder), part, allowance)
                 spool.append(part)
             except (TypeError, ValueError) as error:
-                raise type(error)(f"In batch {n_batches} of the scan: {error}") from None
-            n_batches += 1
-            del part  # Or else two batches would be held at once.
+                raise type(error)(f"In batch {number} of the scan: {error}") from None
         pa.default_memory_pool().release_unused()
         if spool is None:
             raise ValueError("The scan has no rows.")

@@ -38,6 +38,7 @@ COUNTS = np.dtype([(name, np.int64) for name in ("n_builds", "n_shared", "n_seat
 
 class Batch(NamedTuple):
     n_threads: int
+    shares_all: bool  # Then a step passes over the rows once, and builds all before any search.
     counts: NDArray[Any]  # One COUNTS: the lengths of the next four.
     builds: NDArray[Any]  # Of BUILD.
     shared: NDArray[np.int64]  # Nodes.
@@ -49,13 +50,22 @@ class Batch(NamedTuple):
 
 
 def new_batch(
-    n_seats: int, n_tiles: int, n_histogram_tiles: int, n_cells: int, n_slots: int, n_threads: int
+    n_seats: int,
+    n_tiles: int,
+    n_histogram_tiles: int,
+    n_cells: int,
+    n_slots: int,
+    n_threads: int,
+    shares_all: bool,
 ) -> Batch:
     most_shared = 0
-    if n_threads > 1 and 0 < n_cells <= MAX_SHARED_CELLS * n_histogram_tiles:
+    if shares_all:
+        most_shared = n_seats
+    elif n_threads > 1 and 0 < n_cells <= MAX_SHARED_CELLS * n_histogram_tiles:
         most_shared = min(n_seats, TASKS_PER_THREAD * n_threads // n_histogram_tiles)
     return Batch(
         n_threads=n_threads,
+        shares_all=shares_all,
         counts=np.zeros(1, COUNTS),
         builds=np.empty(n_seats, BUILD),
         shared=np.empty(most_shared, np.int64),
@@ -140,6 +150,6 @@ def _share_large_builds(batch: Batch, tree: Tree) -> None:
         build = batch.builds[position]
         n_rows = tree.nodes[build.node].n_rows
         is_large = n_rows >= MIN_SHARED_ROWS_PER_THREAD * batch.n_threads
-        if is_large and n_rows * len(batch.shared) >= total:
+        if batch.shares_all or (is_large and n_rows * len(batch.shared) >= total):
             build.shared, batch.shared[counts.n_shared] = counts.n_shared, build.node
             counts.n_shared += 1

@@ -14,16 +14,20 @@ from bosky.growing.newton.columns import new_columns
 from bosky.growing.newton.frontier import OUT_OF_NODES, advance, start_tree
 from bosky.growing.newton.growth import Finder, Growth
 from bosky.growing.newton.histogram.finder import HistogramFinder
+from bosky.growing.newton.histogram.histograms import POOL_BYTES
 from bosky.growing.newton.leaves import add_to_margins, find_leaves, new_leaves
 from bosky.growing.newton.nodes import new_tree
 from bosky.growing.newton.pruning import prune
 from bosky.growing.newton.refitting import refit_tree
 from bosky.growing.newton.rows import new_rows, partition_rows, start_rows
 from bosky.growing.newton.rules import Rules
+from bosky.growing.newton.sharing import share_counts, share_remainders, share_totals
 from bosky.growing.newton.sorted.finder import SortedFinder
 from bosky.growing.newton.sorted.search import BY_NODE, BY_TREE, EVERY_GAP
 from bosky.growing.newton.writing import write_tree
 from bosky.objectives.gradients import Gradients
+from bosky.runtime.collective import own_shard
+from bosky.runtime.spill import is_spilling
 from bosky.runtime.team import Call, Team
 
 BATCH_SIZE = 32  # Nodes partitioned in one step.
@@ -53,14 +57,18 @@ class Grower:
         """The `proposal` is for the columns that have no fixed cuts. None tries every cut."""
         self.forest = ForestBuffer()
         self._team, self._matrix, self._gradients, self._rules = team, matrix, gradients, rules
-        features = matrix.features
-        most_leaves = min(rules.max_leaves, 2 ** min(rules.max_depth, 30), gradients.n_rows)
+        features, shard = matrix.features, own_shard()
+        self._shard, self._whole = shard, gradients
+        if shard:
+            self._whole = gradients._replace(n_rows=shard.n_all_rows, totals=np.empty((1, 2)))
+        most_leaves = min(rules.max_leaves, 2 ** min(rules.max_depth, 30), self._whole.n_rows)
         is_sorted = _prefers_sorted_search(matrix, most_leaves)
         self._finders: list[Finder] = []
         self._n_histogram_tiles = self._n_cells = self._n_slots = 0
         if not is_sorted.all():
             sparse = features.first_feature[:-1][features.is_listed & ~is_sorted]
-            finder = HistogramFinder(team, matrix, sparse, most_leaves)
+            finder = HistogramFinder(team, matrix, sparse, most_leaves, shard)
+            self._copy_bins = finder.copy_bins
             self._finders.append(finder)
             self._n_histogram_tiles, self._n_cells = finder.n_tiles, finder.n_cells
             self._n_slots = finder.n_slots
@@ -75,10 +83,17 @@ class Grower:
         self, number: int, weight: float = 1.0, line_search: LineSearch | None = None
     ) -> None:
         """Fit a tree to the gradients as they stand. Its `number` decides what it samples."""
+        if shard := self._shard:
+            share_totals(shard.collective, self._gradients, self._whole)
+        if self._matrix.proposer:
+            self._matrix.proposer.propose(self._gradients.hessian)
+            self._copy_bins()
         while not self._grow(number):
             self._bind(4 * len(self._tree.nodes))
         n_nodes, forest = self._prune(), self.forest
         self._find_leaves.run(self._n_blocks)
+        if shard:
+            share_remainders(shard.collective, self._leaves, n_nodes)
         if forest.make_room(n_nodes, n_nodes // 2 * self._words_per_split):
             self._bind_writing()
         forest.arrays.weight[forest.n_trees] = weight
@@ -103,6 +118,8 @@ class Grower:
         self._start_rows.run(self._n_blocks)
         n_parents = 0
         while True:
+            if self._shard:
+                share_counts(self._shard.collective, self._rows, self._tree, n_parents)
             n_builds = self._plan_batch()
             for finder in self._finders:
                 finder.find(n_parents, n_builds)
@@ -115,7 +132,10 @@ class Grower:
         """Allocate for trees of `capacity` nodes, and tie each step to what it works on."""
         team, matrix, gradients, rules = self._team, self._matrix, self._gradients, self._rules
         tree = self._tree = new_tree(capacity, BATCH_SIZE)
-        rows = new_rows(matrix, team.size, capacity)
+        rows = self._rows = new_rows(matrix, team.size, capacity, self._shard)
+        # Node by node, rows that are in files would be read from the disk once for each node.
+        reads_files = is_spilling() and rows.n_training_blocks > team.size
+        parts_fit = 8 * self._n_cells * 2 * BATCH_SIZE * team.size <= POOL_BYTES
         batch = new_batch(
             n_seats=2 * BATCH_SIZE,
             n_tiles=sum(finder.n_tiles for finder in self._finders),
@@ -123,6 +143,7 @@ class Grower:
             n_cells=self._n_cells,
             n_slots=self._n_slots,
             n_threads=team.size,
+            shares_all=bool(self._shard) or (reads_files and parts_fit),
         )
         columns = new_columns(matrix.features, rules, 2 * BATCH_SIZE)
         leaves = self._leaves = new_leaves(rows, capacity, team.size)
@@ -130,7 +151,7 @@ class Grower:
         for finder in self._finders:
             finder.bind(Growth(tree, batch, rows, columns, rules))
 
-        self._start_tree = Call(start_tree, tree, batch, gradients, columns, rules)
+        self._start_tree = Call(start_tree, tree, batch, self._whole, columns, rules)
         self._start_rows = team.bind(start_rows, rows, gradients, tree, rules)
         self._plan_batch = Call(plan_batch, batch, tree, rows, columns, rules)
         self._advance = Call(advance, tree, batch, matrix.features, rules)

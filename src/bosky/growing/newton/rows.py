@@ -18,6 +18,7 @@ from bosky.growing.newton.routing import bin_by_threshold
 from bosky.growing.newton.rules import Rules
 from bosky.growing.newton.sums import round_pair
 from bosky.objectives.gradients import Gradients
+from bosky.runtime.collective import Shard
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import signed
 from bosky.runtime.random import uniform
@@ -36,6 +37,9 @@ _SHUFFLES = np.argsort(np.where(_IS_LEFT, np.arange(LANES), 2 * LANES - np.arang
 class Rows(NamedTuple):
     n_training_blocks: int
     first_row: NDArray[np.int64]  # Per block, and one extra entry.
+    # On a cluster. Otherwise the first is empty, and the second 0.
+    numbers: NDArray[np.int64]  # Of the training rows, in the whole table.
+    n_elsewhere: NDArray[np.int64]  # Per node: the sampled rows that other workers hold.
     features: Features
     bins: NDArray[np.uint8]
     lists: Lists
@@ -50,13 +54,15 @@ class Rows(NamedTuple):
     n_left: NDArray[np.int64]
 
 
-def new_rows(matrix: BinnedMatrix, n_threads: int, capacity: int) -> Rows:
+def new_rows(matrix: BinnedMatrix, n_threads: int, capacity: int, shard: Shard | None) -> Rows:
     n_training, n_rows = matrix.n_training_rows, matrix.bins.shape[1]
     training = _divide(0, n_training, n_threads)
     first_row = np.append(training, _divide(n_training, n_rows, 1)[1:])
     return Rows(
         n_training_blocks=len(training) - 1,
         first_row=first_row,
+        numbers=shard.row_numbers if shard else np.empty(0, np.int64),
+        n_elsewhere=np.zeros(capacity, np.int64),
         features=matrix.features,
         bins=matrix.bins,
         lists=matrix.lists,
@@ -96,7 +102,7 @@ def start_rows(
             total += pair
         n_sampled = len(order)
         if rules.row_share < 1:
-            n_sampled = _draw_sample(order, first, state.key, rules.row_share)
+            n_sampled = _draw_sample(rows, order, first, state.key, rules.row_share)
             for i in range(n_sampled, len(order)):
                 total -= pairs[order[i]]
         rows.totals[block] = total
@@ -105,10 +111,13 @@ def start_rows(
 
 
 @kernel
-def _draw_sample(order: NDArray[np.uint16], first_row: int, key: int, share: float) -> int:
+def _draw_sample(
+    rows: Rows, order: NDArray[np.uint16], first_row: int, key: int, share: float
+) -> int:
     front, back = 0, len(order) - 1
     for i in range(len(order)):
-        is_drawn = uniform(key, first_row + i) < share
+        number = rows.numbers[first_row + i] if len(rows.numbers) else first_row + i
+        is_drawn = uniform(key, number) < share
         order[front] = order[back] = i
         front, back = front + is_drawn, back - 1 + is_drawn
     return front
@@ -174,7 +183,7 @@ def _divide_span(
 
 @kernel
 def count_sampled_rows(rows: Rows, node: int) -> int:
-    count = 0
+    count = int(rows.n_elsewhere[node])
     for block in range(rows.n_training_blocks):
         span = rows.spans[block, SAMPLED, node]
         count += signed(span[STOP]) - signed(span[START])

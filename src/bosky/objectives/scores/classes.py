@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bosky.objectives.gradients import CHUNK_ROWS
-from bosky.objectives.metrics import Binder, Metric
+from bosky.objectives.metrics import Binder, Metric, mean_metric
 from bosky.objectives.precise import exp, log, log1p
 from bosky.objectives.scores.curves import curve_metrics
 from bosky.objectives.scores.means import Rows, mean_of, row_loss, rows_of_task, weigh_chunk
@@ -16,7 +16,7 @@ from bosky.runtime.vectors import maximum, select
 def binary_metrics() -> list[Metric]:
     """For margins that are log odds. A target may also be a share between 0 and 1."""
     return [
-        Metric("logloss", mean_of(_log_loss)),
+        mean_metric("logloss", mean_of(_log_loss)),
         error_rate()._replace(at=_error_rate_at),
         *curve_metrics(are_exclusive=False),
     ]
@@ -24,14 +24,14 @@ def binary_metrics() -> list[Metric]:
 
 def multiclass_metrics() -> list[Metric]:
     return [
-        Metric("mlogloss", mean_of(_multiclass_log_loss)),
-        Metric("merror", mean_of(_multiclass_mistakes)),
+        mean_metric("mlogloss", mean_of(_multiclass_log_loss)),
+        mean_metric("merror", mean_of(_multiclass_mistakes)),
         *curve_metrics(are_exclusive=True),
     ]
 
 
 def error_rate() -> Metric:
-    return Metric("error", mean_of(_mistake))
+    return mean_metric("error", mean_of(_mistake))
 
 
 def _error_rate_at(threshold: float) -> Binder:

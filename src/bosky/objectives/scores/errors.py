@@ -3,9 +3,10 @@
 import math
 
 from bosky.objectives.formulas import by_column
-from bosky.objectives.metrics import Metric, Scored, Scorer, unit_of
+from bosky.objectives.metrics import Metric, Scored, Scorer, mean_metric, root_metric
 from bosky.objectives.precise import log1p
 from bosky.objectives.scores.means import after_link, bind_mean, mean_of, row_loss, then
+from bosky.objectives.totals import unit_of
 from bosky.runtime.team import Team
 from bosky.runtime.vectors import maximum
 
@@ -15,10 +16,10 @@ LOWEST_PREDICTION = -1 + 1e-6  # For the logarithm.
 def error_metrics(link: str) -> list[Metric]:
     squared_log_error = after_link(link, _bind_squared_log_error)
     return [
-        Metric("rmse", after_link(link, _bind_rmse)),
-        Metric("mae", mean_of(_absolute_error, link=link)),
-        Metric("mape", after_link(link, _bind_relative_error)),
-        Metric("rmsle", then(squared_log_error, math.sqrt)),
+        root_metric("rmse", after_link(link, _bind_rmse)),
+        mean_metric("mae", mean_of(_absolute_error, link=link)),
+        mean_metric("mape", after_link(link, _bind_relative_error)),
+        root_metric("rmsle", then(squared_log_error, math.sqrt)),
     ]
 
 

@@ -43,6 +43,7 @@ def ranking_metrics(has_exponential_gain: bool) -> list[Metric]:
             at(kind, if_none, ALL),
             higher_is_better=True,
             at=partial(at, kind, if_none) if kind < AUC else None,
+            mean_power=int(kind < AUC),  # A curve leaves some queries out.
         )
         for kind, suffix, if_none in variants
     ]

@@ -15,6 +15,8 @@ from bosky.growing.newton.histogram.histograms import (
 )
 from bosky.growing.newton.histogram.layout import lay_out
 from bosky.growing.newton.histogram.search import new_search, search_tile
+from bosky.growing.newton.sharing import share_parts
+from bosky.runtime.collective import Shard
 from bosky.runtime.team import Call, Team
 
 
@@ -22,12 +24,20 @@ class HistogramFinder:
     """Searches the dense features, and the listed features in `sparse`."""
 
     def __init__(
-        self, team: Team, matrix: BinnedMatrix, sparse: NDArray[np.int64], most_leaves: int
+        self,
+        team: Team,
+        matrix: BinnedMatrix,
+        sparse: NDArray[np.int64],
+        most_leaves: int,
+        shard: Shard | None,
     ) -> None:
         # Every node pays for unpacking a bundle's codes, so they must be fewer than its rows.
         max_codes = min(MAX_BINS, matrix.n_training_rows // (2 * most_leaves))
-        bundles, books = find_bundles(matrix, max_codes), find_books(matrix)
-        self._team, self._layout = team, lay_out(team, matrix, bundles, books, sparse)
+        # Bundles follow from the rows, and would give each worker a layout of its own.
+        bundles, books = [] if shard else find_bundles(matrix, max_codes), find_books(matrix)
+        self._layout, self.copy_bins = lay_out(team, matrix, bundles, books, sparse)
+        self.copy_bins()
+        self._team, self._shard, self._books = team, shard, books  # `copy_bins` reads the books.
         self.n_tiles, self.n_cells = len(self._layout.row_bytes), int(self._layout.first_cell[-1])
         self.n_slots = count_slots(self._layout, most_leaves)
 
@@ -37,6 +47,7 @@ class HistogramFinder:
         search = new_search(histograms, columns, rules, self._team.size)
         self._search_tile = self._team.bind(search_tile, search, batch, tree, rows, rules)
         self._n_shared, self._n_parts = batch.counts["n_shared"], rows.n_training_blocks
+        self._parts = histograms.parts.swapaxes(0, 1)
         if len(batch.shared):
             self._fill_part = self._team.bind(fill_part, histograms, batch, tree, rows)
         self._choose_lanes = None
@@ -48,4 +59,6 @@ class HistogramFinder:
             self._choose_lanes()
         if self._n_shared.item():
             self._fill_part.run(self._n_parts * self.n_tiles)
+            if self._shard:
+                share_parts(self._shard.collective, self._parts[:, :n_builds])
         self._search_tile.run(n_builds * self.n_tiles)

@@ -7,6 +7,8 @@ from the tile's bytes, which are stored row by row. The features of its bundles 
 lanes in further groups. *Sparse* tiles come last: they have no bytes, and any number of groups.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -80,8 +82,11 @@ def lay_out(
     bundles: list[Bundle],
     books: list[Book],
     sparse: NDArray[np.int64],
-) -> Layout:
-    """Place all the dense features, and the listed ones in `sparse`."""
+) -> tuple[Layout, Callable[[], None]]:
+    """Place all the dense features, and the listed ones in `sparse`.
+
+    The function fills the tiles' bytes from the bins, the bundles and the books.
+    """
     features, n_rows = matrix.features, matrix.n_training_rows
     is_category = features.is_category[features.column]
     dense = np.flatnonzero(~features.is_listed[features.column])
@@ -133,8 +138,8 @@ def lay_out(
         n_dense_tiles=len(tiles),
         sparse=list_rows(team, listed, matrix.ranks),
     )
-    team.bind(_interleave, layout, sources).run(len(tiles) * -(-n_rows // TASK_ROWS))
-    return layout
+    interleave = team.bind(_interleave, layout, sources)
+    return layout, partial(interleave.run, len(tiles) * -(-n_rows // TASK_ROWS))
 
 
 def _deal_tiles(

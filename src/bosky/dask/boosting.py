@@ -1,0 +1,60 @@
+"""Second-order boosting on a cluster."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from distributed import Client
+
+from bosky.dask.crew import Crew
+from bosky.dask.partitions import Partitioned
+from bosky.dask.remote import RemoteBooster
+from bosky.data.streams.part import Part
+from bosky.ensembles.boosting import best_of, boost, run_rounds
+from bosky.ensembles.holdout import MIN_HELD_OUT_ROWS, UNVALIDATED_ROUNDS
+from bosky.estimators.booster_parameters import read_schedule
+from bosky.estimators.continuation import read_init_model
+from bosky.objectives.cox import Cox
+
+# Each needs the rows in one order: by a column's values, within a node, or by time.
+REFUSED = {"tree_method": "exact", "proposal": "local", "objective": Cox.name}
+
+
+def fit_booster(
+    client: Client, estimator: Any, training: Part, validation: Sequence[Part], init_model: Any
+) -> None:
+    for name, value in REFUSED.items():
+        if getattr(estimator, name) == value:
+            raise ValueError(f"{name}={value!r} cannot be distributed. Try bosky.scan instead.")
+    earlier = read_init_model(init_model)
+    rows = Partitioned(client, training, "")
+    sets = [Partitioned(client, part, f" of eval_set[{i}]") for i, part in enumerate(validation)]
+    recipe = copy.copy(estimator)  # Callbacks stay with the client, and so does an earlier fit.
+    recipe.__dict__ = estimator.get_params(deep=False) | {"callbacks": None}
+    # A model does not say what weights DART's trees had in earlier rounds.
+    can_resume = estimator.booster != "dart"
+
+    hire = partial(Crew, client, rows, sets)
+    with RemoteBooster(hire, (recipe, earlier, rows.n_rows), can_resume) as booster:
+        outline = booster.read()
+        schedule = read_schedule(estimator, outline.objective)
+        if (best := schedule.follow_best_round()) and not sets:
+            n_rounds = min(UNVALIDATED_ROUNDS, schedule.most_rounds)
+            if outline.n_held_out >= MIN_HELD_OUT_ROWS:
+                trial = replace(schedule, metrics=schedule.metrics[-1:], callbacks=())
+                booster.start(trial, 1, holds_out=True)
+                run_rounds("Choosing the rounds", booster, trial, best, None)
+                n_rounds = best.n_rounds
+            schedule = replace(schedule, n_rounds=n_rounds)
+        booster.start(schedule, len(sets), holds_out=False)
+        outcome = boost(booster, schedule, best if sets else None, None)
+        estimator._keep(
+            outcome.model,
+            n_estimators_=outcome.model.n_rounds,
+            evals_result_=outcome.history,
+            best_score_=best_of(best),
+            training_scores_=outcome.training_scores,
+            cluster_=booster.describe(),
+        )
