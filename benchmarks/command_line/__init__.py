@@ -1,5 +1,6 @@
 """`bosky train` and `bosky predict` as whole processes, beside a pandas and XGBoost script."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -88,7 +89,9 @@ def run(library: str, command: str, data: Path, threads: int) -> tuple[float, fl
         else:
             words += [model, data, "--out", out]
     line = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, words)]
-    done = subprocess.run(line, capture_output=True, text=True)
+    # A checkout gets the bytecode that an installation comes with.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    done = subprocess.run(line, capture_output=True, text=True, env=environment)
     if done.returncode:
         raise RuntimeError(f"{library} failed to {command}: {done.stderr}")
     seconds, megabytes = map(float, done.stdout.split())

@@ -67,7 +67,13 @@ def _list_fits() -> Iterator[tuple[Learner, dict[str, Any], Task, Examples]]:
         *((Learner.BOOST, _FEW | {"tree_method": method}) for method in ["exact", "approx"]),
         *((Learner.BOOST, _FEW | {"objective": objective}) for objective in _OBJECTIVES),
     ]
-    wide = np.random.default_rng(0).random((len(y), 100))
+    yield (
+        Learner.BOOST,
+        _FEW,
+        Task.REGRESSION,
+        large._replace(X=sparse.random(len(large.y), 64, 0.05, "csr", random_state=0)),
+    )
+    wide = np.random.default_rng(0).random((len(y), 400))
     yield Learner.FOREST, _FEW, Task.CLASSIFICATION, flags._replace(X=wide)
     for learner, settings in variants:
         yield learner, settings, Task.REGRESSION, numbers

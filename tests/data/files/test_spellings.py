@@ -99,6 +99,11 @@ def test_doubt_names_the_column_and_the_flag(cells, flag, settled, tmp_path):
     assert read_column(tmp_path, cells, **settled)[1] == ""
 
 
+def test_a_short_year_comes_first_if_the_flag_says_so(tmp_path):
+    assert read_column(tmp_path, ["24/03/14"], dates="ymd")[0] == [datetime(2024, 3, 14)]
+    assert read_column(tmp_path, ["24/03/14"])[0] == [datetime(2014, 3, 24)]
+
+
 def test_other_columns_settle_a_doubt(tmp_path):
     text = "a;b;c;d;y\n1.234;2,5;03/04/2024;13/04/2024;1\n"
     columns, notes = read(save(tmp_path, text), "y")

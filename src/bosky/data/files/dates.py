@@ -67,7 +67,7 @@ def read_dates(text: Any) -> dict[str, Any]:
     found = {}
     for order in DATE_ORDERS:
         if order == "ymd":
-            fits = is_short & is_padded & parts.equals("mark", "-")
+            fits = is_short & is_padded
         else:
             fits = is_short | (last == 4)
         year, month, day = (

@@ -18,6 +18,9 @@ class Judge:
 
     def settle(self, columns: Sequence[FileColumn], is_final: bool) -> bool:
         """Whether all is settled. If `is_final`, no more rows will come to settle it."""
+        if (self._options.dates or self._trained.get("dates")) != "ymd":
+            for column in columns:
+                column.evidence.doubt_short_years()
         shown = _find_shown(columns)
         verdicts = []
         for column in columns:

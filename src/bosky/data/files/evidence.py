@@ -61,6 +61,13 @@ class Evidence:
             self._find_disputes(cells, [s for s in family if s in self.fitting])
         self.has_words |= bool(is_word.any())
 
+    def doubt_short_years(self) -> None:
+        """Hardly anyone means 2014 by 14/03/24, though many do by 14-03-24."""
+        cells = [cell for pair, cell in self._disputes.items() if "ymd" in pair]
+        if len(self.fitting) > 1 and cells and not any("-" in cell[:5] for cell in cells):
+            self.fitting = [spelling for spelling in self.fitting if spelling != "ymd"]
+            self.spellings = [spelling for spelling in self.spellings if spelling != "ymd"]
+
     def choose(self, spelling: str) -> None:
         """End a dispute, so that later rows cannot be read another way."""
         self.spellings, self.fitting = [spelling], [spelling]
