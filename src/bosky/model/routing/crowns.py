@@ -19,6 +19,7 @@ from bosky.runtime.team import Call
 FAN = 16  # Thresholds that are compared at once. Two such rounds find a rank.
 MAX_SPLITS = 255
 RUN_TREES = 4
+SIGN = 128  # This bit is stored flipped, since most processors compare bytes only as signed.
 _SPLITS_OF_LARGE_TREES = 127  # Seven levels. The next would cost more than a step of a walk.
 _PAGE_EDGES = 255
 _IDLE = -1
@@ -105,7 +106,7 @@ def plan_crowns(routes: Routes) -> Crowns:
 
     has_set = forest.first_word[nodes + 1] > forest.first_word[nodes]
     by_rank, by_set = np.flatnonzero(~has_set & (nodes != _IDLE)), np.flatnonzero(has_set)
-    crowns.splits["cut"][nodes == _IDLE] = 255
+    crowns.splits["cut"][nodes == _IDLE] = crowns.splits["mask"][nodes == _IDLE] = 255
     rank_strips, rank_columns, edges = _plan_ranks(forest, nodes, by_rank, crowns.splits)
     set_strips, set_columns = _plan_sets(forest, nodes, by_set, crowns.splits)
     crowns.splits["strip"][by_set] += len(rank_strips)
@@ -120,6 +121,9 @@ def plan_crowns(routes: Routes) -> Crowns:
     )
     if len(by_set):
         Call(_write_sets, forest, crowns, _Choice(nodes, np.empty((2, 0), np.int64)))()
+    crowns.splits["cut"] ^= crowns.splits["mask"] & SIGN
+    crowns.strips["missing"] ^= SIGN
+    crowns.sets[:] ^= SIGN
     for name in ("mask", "cut", "at", "to"):
         crowns.splits[name] *= 0x01010101
     return crowns

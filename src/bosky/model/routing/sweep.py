@@ -8,7 +8,7 @@ from numba.core import types
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import NDArray
 
-from bosky.model.routing.crowns import FAN, Crowns
+from bosky.model.routing.crowns import FAN, SIGN, Crowns
 from bosky.runtime.compiler import kernel
 from bosky.runtime.intrinsics import item_pointer, signed
 from bosky.runtime.vectors import select
@@ -21,9 +21,9 @@ _BYTES = ir.VectorType(ir.IntType(8), GROUP_ROWS)
 
 @kernel
 def rank_of(edges: NDArray[np.float64], n_edges: int, number: float) -> int:
-    """How many edges of the page that starts at `edges` lie below the number; 0 for NaN."""
+    """The byte for how many edges of the page that starts at `edges` lie below the number."""
     passed = FAN * _count_below(edges, 0, number) if n_edges >= FAN else 0
-    return int(passed + _count_below(edges, FAN + passed, number))
+    return int((passed + _count_below(edges, FAN + passed, number)) ^ SIGN)
 
 
 @kernel
@@ -89,7 +89,7 @@ def _move(
             for value in arguments[2:]
         )
         found = builder.load(_pointer(context, builder, signature, arguments, _BYTES), align=1)
-        is_right = builder.icmp_unsigned(">", builder.and_(found, mask), cut)
+        is_right = builder.icmp_signed(">", builder.and_(found, mask), cut)
         is_here = builder.icmp_unsigned("==", before, at)
         return builder.select(builder.and_(is_right, is_here), to, positions)
 
