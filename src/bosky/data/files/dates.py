@@ -66,10 +66,7 @@ def read_dates(text: Any) -> dict[str, Any]:
     is_short = (last == 2) & (is_padded | ~parts.equals("mark", "."))
     found = {}
     for order in DATE_ORDERS:
-        if order == "ymd":
-            fits = is_short & is_padded
-        else:
-            fits = is_short | (last == 4)
+        fits = is_short & is_padded if order == "ymd" else is_short | (last == 4)
         year, month, day = (
             np.where(starts_with_year, iso, (a, b, c)[order.index(letter)])
             for letter, iso in zip("ymd", (a, b, c))
