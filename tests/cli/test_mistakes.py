@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -63,3 +64,9 @@ def test_cells_cannot_steer_the_terminal(train):
     Path("t.csv").write_text("\x1b[2Jx,y\n" + "1,a\n2,b\n" * 20)
     outcome = train("t.csv --target y")
     assert "\x1b" not in outcome.out + outcome.err
+
+
+def test_a_missing_extra_is_named(homes, train, run, monkeypatch):
+    train("homes.csv --target sold")
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    assert "pip install" in run("export m.bosky m.onnx", status=2).err

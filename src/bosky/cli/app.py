@@ -227,8 +227,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         say("There is not enough memory. To train on a large table, see --memory-limit.")
     except OSError as error:
         say(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-    except ModuleNotFoundError as error:
-        say(f"This needs the package {error.name}: pip install {error.name}")
-    except (NotImplementedError, TypeError, ValueError) as error:
+    except (ImportError, NotImplementedError, TypeError, ValueError) as error:
         say(str(error))
     return 2
