@@ -161,3 +161,18 @@ def test_bad_targets_and_models():
 def test_a_damaged_calibration_is_refused(calibration):
     with pytest.raises(ValueError, match="calibration's"):
         dataclasses.replace(ZERO, calibrations=(calibration,))
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_a_forest_calibrates_on_its_out_of_bag_rows(is_weighted):
+    (X, y), (X_new, y_new) = noisy_rows(0, 4000), noisy_rows(1, 5000)
+    weights = np.arange(4000) % 4 > 0 if is_weighted else None
+    forest = bosky.RandomForestRegressor(60, oob_score=True, random_state=0).fit(X, y, weights)
+    bounds = forest.predict_interval(X_new)
+    assert covers(bounds, y_new).mean() == pytest.approx(0.9, abs=0.025)
+    widths = np.diff(bounds)[:, 0]
+    assert widths[X_new[:, 1] > 0.8].mean() > 3 * widths[X_new[:, 1] < 0.2].mean()
+
+    forest.set_params(n_estimators=61, warm_start=True, oob_score=False).fit(X, y, weights)
+    with pytest.raises(ValueError, match="no calibration"):
+        forest.predict_interval(X_new)

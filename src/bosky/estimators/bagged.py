@@ -23,7 +23,7 @@ from bosky.estimators.classical import LogProbabilityMixin
 from bosky.estimators.ensemble_base import MemberEnsemble
 from bosky.estimators.inputs import Training
 from bosky.estimators.members import Members, Order, Origin
-from bosky.estimators.out_of_bag import score_out_of_bag
+from bosky.estimators.out_of_bag import calibrate_out_of_bag, score_out_of_bag
 from bosky.estimators.warm_start import check_continuation, read_as_before
 from bosky.model.forest import LEAF
 from bosky.runtime.team import count_threads
@@ -69,7 +69,10 @@ class BaggedEstimator(MemberEnsemble):
             fitted["n_classes_"] = n_classes if len(n_classes) > 1 else n_classes[0]
         if wants_score:
             scorer = self.oob_score if callable(self.oob_score) else None
-            fitted |= score_out_of_bag(members.predict_out_of_bag(X, self.n_jobs), training, scorer)
+            means = members.predict_out_of_bag(X, self.n_jobs)
+            fitted |= score_out_of_bag(means, training, scorer)
+            if training.classes is None and hasattr(members, "model"):
+                members.model = calibrate_out_of_bag(members.model, means, training)
         self._keep_members(members, base, **fitted)
         return self
 

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from sklearn.metrics import r2_score
 
 from bosky.estimators.inputs import Training
+from bosky.model.intervals import attach_calibration
+from bosky.model.model import Model
 
 
 def score_out_of_bag(means: NDArray[np.float64], training: Training, scorer: Any) -> dict[str, Any]:
@@ -39,6 +41,13 @@ def score_out_of_bag(means: NDArray[np.float64], training: Training, scorer: Any
         name: reported,
         "oob_score_": scorer(targets, predictions) if len(targets) else math.nan,
     }
+
+
+def calibrate_out_of_bag(model: Model, means: NDArray[np.float64], training: Training) -> Model:
+    """The regressor's model, with what its prediction intervals need."""
+    sample = training.sample
+    means = means if training.kept_rows is None else means[training.kept_rows]
+    return attach_calibration(model, sample.table, means, sample.targets, sample.weights)
 
 
 def _accuracy(targets: NDArray[Any], predictions: NDArray[Any]) -> float:
