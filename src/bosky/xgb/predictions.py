@@ -1,0 +1,132 @@
+"""A model's margins, leaves and contributions for XGBoost's features."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from bosky.data.values import Array
+from bosky.model.explain.inspection import Inspection
+from bosky.model.forest import LEAF
+from bosky.model.formats.nodes import average_leaves, find_children
+from bosky.model.links import Floats
+from bosky.model.model import Model
+from bosky.model.predictor import Predictor
+from bosky.xgb.conventions import XGBoostError
+from bosky.xgb.features import Features, read_numbers
+from bosky.xgb.models import take_rounds
+from bosky.xgb.tables import fit_cells, lay_out
+
+
+def read_start(base_margin: Any, n_rows: int, n_outputs: int) -> Floats | None:
+    """The margins before any tree, as (rows, outputs), or None if there are none."""
+    start = np.empty(0) if base_margin is None else read_numbers(base_margin, "base_margin")
+    if not start.size:
+        return None
+    if start.size != n_rows * n_outputs or (start.ndim > 1 and len(start) != n_rows):
+        raise XGBoostError(
+            f"Invalid shape of base_margin: it is {start.shape}, not {(n_rows, n_outputs)}."
+        )
+    return start.astype(np.float32).astype(np.float64).reshape(n_rows, n_outputs)
+
+
+class Trees:
+    """A model, and what has been prepared to predict from it. Threads may share it."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._latest_part: tuple[range, Trees] | None = None
+
+    def within(self, iteration_range: tuple[int, int]) -> "Trees":
+        """The rounds from the first number up to the second, where 0 stands for the end."""
+        n_rounds = self.model.n_rounds
+        rounds = range(iteration_range[0], iteration_range[1] or n_rounds)
+        if not 0 <= rounds.start <= rounds.stop <= n_rounds:
+            raise XGBoostError(
+                f"iteration_range {iteration_range} is not within {n_rounds} rounds."
+            )
+        if len(rounds) == n_rounds:
+            return self
+        latest = self._latest_part
+        if latest is None or latest[0] != rounds:
+            latest = self._latest_part = rounds, Trees(take_rounds(self.model, rounds))
+        return latest[1]
+
+    def margins(self, features: Features, base_margin: Any, n_jobs: int | None) -> Floats:
+        """(rows, outputs)."""
+        n_rows, n_outputs = features.cells.shape[0], self.model.n_outputs
+        if not n_rows:
+            return np.empty((0, n_outputs))
+        if self.model.schema.converted or features.levels:
+            return self._inspect(features, base_margin, n_jobs).find_margins()
+        model = self._for_sparse if features.is_sparse else self.model
+        margins = model.predict_margin(
+            fit_cells(features, len(model.schema)),
+            base_margin=None if base_margin is None else read_start(base_margin, n_rows, n_outputs),
+            n_jobs=n_jobs,
+        )
+        return margins.reshape(n_rows, n_outputs)
+
+    def leaves(self, features: Features, n_jobs: int | None) -> Array:
+        """(rows, trees)."""
+        if not features.cells.shape[0]:
+            return np.empty((0, self.model.n_trees), np.int32)
+        return self._predictor.find_leaves(lay_out(features, self.model), n_jobs)[0]
+
+    def shap(self, features: Features, base_margin: Any, n_jobs: int | None, pairs: bool) -> Floats:
+        """(rows, outputs, columns + 1), with that last axis twice for pairs."""
+        if not features.cells.shape[0]:
+            return np.empty((0, self.model.n_outputs, *[len(self.model.schema) + 1] * (1 + pairs)))
+        return self._inspect(features, base_margin, n_jobs).find_shap(pairs)
+
+    def path_credits(self, features: Features, base_margin: Any, n_jobs: int | None) -> Floats:
+        """Saabas's estimate of `shap`: a split's column gets the change in the mean leaf."""
+        model, leaves = self.model, self.leaves(features, n_jobs)
+        nodes, bounds = leaves + model.forest.first_node[:-1], np.arange(len(leaves) + 1)
+        reached = csr_array(
+            (np.ones(nodes.size), nodes.ravel(), bounds * model.n_trees),
+            (len(leaves), len(model.forest.feature)),
+        )
+        shape = len(leaves), model.n_outputs, len(model.schema) + 1
+        credits: Floats = (reached @ self._credits_by_leaf).toarray().reshape(shape)
+        start = read_start(base_margin, len(leaves), model.n_outputs)
+        credits[:, :, -1] += model.base_margin if start is None else start
+        return credits
+
+    def _inspect(self, features: Features, base_margin: Any, n_jobs: int | None) -> Inspection:
+        table, model = lay_out(features, self.model), self.model
+        start = read_start(base_margin, table.n_rows, model.n_outputs)
+        if start is None:
+            start = np.broadcast_to(model.base_margin, (table.n_rows, model.n_outputs))
+        return Inspection(model, table, start, None, n_jobs)
+
+    @cached_property
+    def _for_sparse(self) -> Model:
+        return replace(self.model, schema=replace(self.model.schema, missing=0.0))
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor(self.model.forest, self.model.schema)
+
+    @cached_property
+    def _credits_by_leaf(self) -> Any:
+        """(nodes, outputs * (columns + 1)), found by climbing from all the leaves at once."""
+        forest, width = average_leaves(self.model.forest), len(self.model.schema) + 1
+        sizes, (splits, lefts) = np.diff(forest.first_node), find_children(forest)
+        parent = np.full(len(forest.feature), -1)
+        parent[lefts] = parent[lefts + 1] = splits
+        means = forest.value * np.repeat(forest.weight, sizes)[:, None]
+        steps = means - np.where(parent[:, None] < 0, 0, means[parent])
+        outputs = np.repeat(forest.output, sizes)[:, None] + np.arange(forest.width)
+        places = outputs * width + np.where(parent < 0, width - 1, forest.feature[parent])[:, None]
+        leaves = nodes = np.flatnonzero(forest.feature == LEAF)
+        owners, visited = [leaves], [nodes]
+        while len(nodes):
+            leaves, nodes = leaves[parent[nodes] >= 0], parent[nodes][parent[nodes] >= 0]
+            owners.append(leaves)
+            visited.append(nodes)
+        rows, path = np.repeat(np.concatenate(owners), forest.width), np.concatenate(visited)
+        shape = len(parent), self.model.n_outputs * width
+        return csr_array((steps[path].ravel(), (rows, places[path].ravel())), shape)

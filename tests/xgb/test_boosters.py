@@ -1,0 +1,254 @@
+import copy
+import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.utils.estimator_checks import check_estimator
+from xgb_tables import make_frame, make_table
+
+import bosky
+import bosky.ensembles.newton_booster as engine
+import bosky.xgb as xgb
+from bosky.xgb.core import XGBoostError
+
+X, Y = make_table()
+SAMPLED = {"subsample": 0.7, "colsample_bynode": 0.6, "seed": 5, "max_depth": 3}
+
+
+@pytest.fixture
+def matrix():
+    return xgb.DMatrix(X, Y)
+
+
+@pytest.fixture
+def binnings(monkeypatch):
+    calls, bin_tables = [], engine.bin_tables
+    monkeypatch.setattr(engine, "bin_tables", lambda *args: calls.append(1) or bin_tables(*args))
+    return calls
+
+
+def test_the_model_is_that_of_the_native_estimator(matrix):
+    native = {"learning_rate": 0.3, "min_child_weight": 1, "reg_lambda": 1, "max_depth": 6}
+    model = bosky.BoskyRegressor(10, unseen_missing="right", **native).fit(X, Y)
+    booster = xgb.train({}, matrix)
+    assert_allclose(booster.predict(matrix), model.predict(X), atol=1e-4)
+    assert_allclose(booster.to_model().predict(X), booster.predict(matrix), atol=1e-6)
+
+
+def test_rounds_one_at_a_time_bin_once(matrix, binnings):
+    other = xgb.DMatrix(*make_table(100, 1))
+    booster = xgb.Booster(SAMPLED, [matrix, other])
+    for i in range(6):
+        booster.set_param("eta", 0.5 / (i + 1))
+        booster.update(matrix, i)
+        error = np.sqrt(np.mean((booster.copy().predict(other) - other.get_label()) ** 2))
+        assert float(booster.eval(other).split(":")[1]) == pytest.approx(error, rel=1e-5)
+    assert len(binnings) == 1
+
+
+def test_a_matrix_that_is_scored_again_joins_training(matrix, binnings):
+    booster, other = xgb.Booster(SAMPLED), xgb.DMatrix(X[:50], Y[:50])
+    for i in range(8):
+        booster.update(matrix, i)
+        assert_allclose(booster.predict(other), booster.predict(xgb.DMatrix(X))[:50], atol=1e-5)
+    assert len(binnings) == 2
+    assert_allclose(booster.predict(other), xgb.train(SAMPLED, matrix, 8).predict(other), atol=1e-4)
+
+
+def test_boost_fits_the_gradients_that_it_is_given(matrix, binnings):
+    params = SAMPLED | {"base_score": 0}
+    booster = xgb.Booster(params, [matrix])
+    for i in range(5):
+        errors = booster.predict(matrix, output_margin=True, training=True) - Y
+        booster.boost(matrix, i, grad=errors, hess=np.ones(len(Y)))
+    assert len(binnings) == 1
+    assert_allclose(
+        booster.predict(matrix), xgb.train(params, matrix, 5).predict(matrix), atol=1e-4
+    )
+
+
+def test_changes_between_rounds_take_effect(matrix):
+    booster = xgb.Booster({"max_depth": 1, "eta": 1, "lambda": 0}, [matrix])
+    booster.update(matrix, 0)
+    booster.set_param("max_depth", 2)
+    matrix.set_label(Y + 100)
+    booster.update(matrix, 1)
+    assert [dump.count("leaf") for dump in booster.get_dump()] == [2, 4]
+    assert booster.predict(matrix).mean() == pytest.approx(Y.mean() + 100, abs=1e-3)
+
+
+def test_a_failed_round_keeps_the_earlier_ones(matrix):
+    def interrupted(margins, _):
+        raise KeyboardInterrupt
+
+    params = {"booster": "dart", "one_drop": True}
+    booster = xgb.train(params, matrix, 3)
+    before = booster.save_raw()
+    with pytest.raises(KeyboardInterrupt):
+        booster.update(matrix, 3, interrupted)
+    with pytest.raises(XGBoostError, match="NaN"):
+        booster.boost(matrix, 3, grad=Y * np.nan, hess=Y**2)
+    assert booster.save_raw() == before
+    booster.update(matrix, 3)
+    assert_allclose(
+        booster.predict(matrix), xgb.train(params, matrix, 4).predict(matrix), atol=1e-4
+    )
+
+
+def test_threads_change_nothing_and_do_not_outlive_a_call():
+    large = xgb.DMatrix(*make_table(14_000))
+    n_threads, booster = threading.active_count(), xgb.Booster(SAMPLED | {"nthread": 2}, [large])
+    for i in range(3):
+        booster.update(large, i)
+        booster.eval(large)
+        assert threading.active_count() == n_threads
+    for nthread in 1, 2, 7:
+        assert xgb.train(SAMPLED | {"nthread": nthread}, large, 3).save_raw() == booster.save_raw()
+    assert threading.active_count() == n_threads
+
+
+def test_concurrent_predictions(matrix):
+    booster = xgb.train({}, matrix, 8)
+
+    def predict(stop):
+        return booster.inplace_predict(X, iteration_range=(0, stop))
+
+    stops = [*range(1, 9)] * 5
+    with ThreadPoolExecutor(4) as pool:
+        assert_array_equal(list(pool.map(predict, stops)), list(map(predict, stops)))
+
+
+@pytest.mark.parametrize("objective", ["reg:squarederror", "binary:logistic", "count:poisson"])
+def test_copies_and_files_are_exact(tmp_path, objective):
+    frame, y = make_frame()
+    matrix = xgb.DMatrix(frame, y > 6)
+    booster = xgb.train(SAMPLED | {"objective": objective}, matrix, 4)
+    booster.set_attr(note="größe", gone=None)
+    twins = [booster.copy(), copy.deepcopy(booster), pickle.loads(pickle.dumps(booster))]
+    for name in "model.json", "model.ubj":
+        booster.save_model(tmp_path / name)
+        twins.append(xgb.Booster(SAMPLED, model_file=tmp_path / name))
+    for twin in twins:
+        assert twin.save_raw() == booster.save_raw()
+        assert twin.attributes() == {"note": "größe"}
+        assert_array_equal(twin.predict(matrix), booster.predict(matrix))
+        twin.update(matrix, 4)
+        twin.set_attr(note=None)
+    assert len({bytes(twin.save_raw()) for twin in twins}) == 1
+    assert (booster.num_boosted_rounds(), booster.attr("note")) == (4, "größe")
+
+
+def test_a_damaged_file_leaves_the_model(matrix):
+    booster = xgb.train({}, matrix, 2)
+    raw = booster.save_raw()
+    for damaged in raw[: len(raw) // 2], bytearray(), "no such file":
+        with pytest.raises(XGBoostError, match="cannot load"):
+            booster.load_model(damaged)
+    assert booster.save_raw() == raw
+
+
+def test_an_estimator_reloads_with_its_best_round(tmp_path):
+    labels, path = np.digitize(Y, [-2, 2]), tmp_path / "model.json"
+    model = xgb.XGBClassifier(early_stopping_rounds=3, objective="multi:softmax")
+    model.fit(X[:300], labels[:300], eval_set=[(X[300:], labels[300:])], verbose=False)
+    model.save_model(path)
+    loaded = xgb.XGBClassifier()
+    loaded.load_model(path)
+    best = model.get_booster()[: model.best_iteration + 1]
+    assert best.num_boosted_rounds() == model.get_booster().num_boosted_rounds() - 3
+    assert_array_equal(loaded.predict(X), best.inplace_predict(X))
+    assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
+    assert_array_equal(bosky.load(path).predict(X), model.predict(X))
+    with pytest.raises(TypeError, match="classifier"):
+        xgb.XGBRegressor().load_model(path)
+    with pytest.raises(ValueError, match="Invalid classes"):
+        loaded.fit(X, labels + 1)
+    assert_array_equal(loaded.predict(X), model.predict(X))
+
+
+def test_callbacks(matrix, tmp_path):
+    stopping = xgb.callback.EarlyStopping(rounds=2, save_best=True, min_delta=0.1)
+    callbacks = [xgb.callback.TrainingCheckPoint(tmp_path, interval=2), stopping]
+    options = {"evals": [(matrix, "rows")], "callbacks": callbacks, "verbose_eval": False}
+    first, again = (xgb.train({}, matrix, 99, **options) for _ in range(2))
+    assert first.save_raw() == again.save_raw()
+    assert first.num_boosted_rounds() == first.best_iteration + 1 < 20
+    saved = xgb.Booster(model_file=tmp_path / "model_2.ubj")
+    assert_array_equal(saved.predict(matrix), first[:3].predict(matrix))
+
+    class Impatient(xgb.callback.TrainingCallback):
+        def before_iteration(self, model, epoch, evals_log):
+            return epoch == 2
+
+    assert xgb.train({}, matrix, callbacks=[Impatient()]).num_boosted_rounds() == 2
+    with pytest.raises(ValueError, match="NaN"):
+        xgb.train({}, matrix, custom_metric=lambda *_: ("lost", np.nan), **options)
+
+
+def test_tiny_labels_are_learnt():
+    predictions = xgb.train({}, xgb.DMatrix(X, Y * 1e-10)).inplace_predict(X)
+    assert np.corrcoef(predictions, Y)[0, 1] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"booster": "gblinear"}, "does not support booster='gblinear'"),
+        ({"device": "cuda"}, "does not support device='cuda'"),
+        ({"tree_method": "gpu_hist"}, "does not support tree_method='gpu_hist'"),
+        ({"process_type": "update"}, "does not support process_type"),
+        ({"updater": "refresh"}, "does not support updater"),
+        ({"multi_strategy": "multi_output_tree"}, "does not support multi_strategy"),
+        ({"sampling_method": "gradient_based"}, "does not support sampling_method"),
+        ({"objective": "reg:best"}, "reg:best"),
+        ({"objective": "multi:softmax"}, "needs num_class"),
+        ({"num_class": 3}, "label must be in"),
+        ({"objective": "binary:logistic"}, "label must be in"),
+        ({"eval_metric": "ams@0.1"}, "ams"),
+        ({"eval_metric": "mlogloss"}, "does not fit"),
+        ({"max_depth": 2.5}, "max_depth"),
+        ({"eta": -1}, "learning_rate"),
+        ({"subsample": 2}, "subsample"),
+        ({"base_score": [1, 2]}, "base_score"),
+        ({"monotone_constraints": {"age": 1}}, "'age'"),
+    ],
+    ids=str,
+)
+def test_refusals(matrix, params, message):
+    with pytest.raises(XGBoostError, match=message):
+        xgb.train(params, matrix, 1, evals=[(matrix, "rows")])
+
+
+def test_unused_parameters_are_named_unless_silenced(matrix, recwarn):
+    params = {"max_dept": 3, "huber_slope": 2, "max_cat_to_onehot": 1}
+    with xgb.config_context(verbosity=0):
+        xgb.train(params, matrix, 2)
+    assert (xgb.get_config()["verbosity"], len(recwarn)) == (1, 0)
+    xgb.train(params, matrix, 2)
+    (warning,) = recwarn
+    assert "huber_slope, max_cat_to_onehot, max_dept" in str(warning.message)
+
+
+def test_keywords_by_position(matrix):
+    with pytest.warns(FutureWarning, match="evals"):
+        booster = xgb.train({}, matrix, 99, [(matrix, "rows")], None, True, 1, verbose_eval=False)
+    assert booster.num_boosted_rounds() == 2
+
+
+def test_scikit_learn_checks():
+    reasons = {"check_regressor_multioutput": "XGBoost predicts in float32"}
+    check_estimator(xgb.XGBRegressor(n_estimators=10), expected_failed_checks=reasons, on_skip=None)
+
+
+def test_plots_show_names_as_text():
+    matplotlib = pytest.importorskip("matplotlib")
+    matplotlib.use("Agg")
+    names = ["$\\frac$", '&lt;"', "c", "d", "e"]
+    booster = xgb.train({}, xgb.DMatrix(X, Y, feature_names=names), 2)
+    axes = xgb.plot_importance(booster, importance_type="total_gain", max_num_features=2)
+    axes.figure.canvas.draw()
+    assert [label.get_text() for label in axes.get_yticklabels()] == names[1::-1]
+    assert 'label="&amp;lt;\\"<' in booster.get_dump(dump_format="dot")[0]
