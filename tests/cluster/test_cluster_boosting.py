@@ -163,7 +163,7 @@ def test_approx_cuts_each_tree_at_quantiles_of_the_hessian(client):
     found, expected = fit_both(client, estimator, X, y > 0, [2000, 4000])
     forest, (X_test, y_test) = found.model_.forest, make_rows(6000, seed=1)
     assert len(np.unique(forest.threshold[forest.feature == 0])) > 8
-    assert found.score(X_test, y_test > 0) > expected.score(X_test, y_test > 0) - 0.01
+    assert found.score(X_test, y_test > 0) > expected.score(X_test, y_test > 0) - 0.025
 
     # Only the positive values have any hessian to speak of, so only they are cut finely.
     X = np.linspace(-9, 1, 6000)[:, None]

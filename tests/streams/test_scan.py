@@ -107,6 +107,8 @@ def test_files_train_validate_and_predict(suffix, tmp_path):
     assert streamed.model_.details["file"]["target"] == "label"
     predicted = np.concatenate(list(training.predict(streamed, "predict_proba")))
     np.testing.assert_array_equal(predicted, expected.predict_proba(X[:2400]))
+    unlabelled = bosky.scan(tmp_path / f"v.{suffix}")
+    np.testing.assert_array_equal(streamed.predict(unlabelled), expected.predict(X[2400:]))
 
 
 def test_the_defaults_are_those_in_memory():

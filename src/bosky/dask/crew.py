@@ -74,6 +74,8 @@ class Crew:
 
     async def _deliver(self, number: int, command: bytes, workers: list[str]) -> dict[str, Any]:
         """A call to a worker that has vanished might wait for long, so watch the scheduler too."""
+        if self._client.status != "running":
+            raise RuntimeError(f"The fit cannot go on: its Dask client is {self._client.status}.")
         options = {"workers": workers, "on_error": "return"}
         call = asyncio.ensure_future(
             self._client.run(deliver, self._name, number, command, **options)

@@ -7,9 +7,11 @@ from typing import Any, TypeVar
 
 from distributed import Client, LocalCluster, get_client
 
+from bosky.dask.bagging import fit_bagged
 from bosky.dask.boosting import fit_booster
 from bosky.data.schema import list_some
 from bosky.data.streams.part import FOR_VALIDATION, Part
+from bosky.estimators.bagged import BaggedEstimator
 from bosky.estimators.boosters import _Booster
 from bosky.estimators.inputs import one_each, read_pairs
 
@@ -34,7 +36,7 @@ def fit(
             may be Dask collections, however they are partitioned.
     """
     kind = type(estimator).__name__
-    if not isinstance(estimator, _Booster):
+    if not isinstance(estimator, _Booster | BaggedEstimator):
         raise TypeError(
             f"{kind} cannot be distributed. bosky.dask.fit takes BoskyClassifier, BoskyRegressor, "
             "BoskyRanker, and bosky's forests and bagging."
@@ -49,7 +51,10 @@ def fit(
         if (part.qid is None) != (training.qid is None):
             raise ValueError(f"A ranker needs both qid and eval_qid[{i}].")
     with _connect(client) as client:
-        fit_booster(client, estimator, training, validation, arguments.get("init_model"))
+        if isinstance(estimator, BaggedEstimator):
+            fit_bagged(client, estimator, training)
+        else:
+            fit_booster(client, estimator, training, validation, arguments.get("init_model"))
     return estimator
 
 

@@ -59,32 +59,17 @@ class Partitioned:
     """Rows of weight 0 are left out, and so are the partitions that have no others."""
 
     def __init__(self, client: Client, given: Part, subject: str) -> None:
-        if not (dask.is_dask_collection(given.X) and hasattr(given.X, "to_delayed")):
-            raise TypeError(
-                f"X{subject} must be a Dask frame or array, not {type(given.X).__name__}."
-            )
-        if given.y is None:
-            raise ValueError(f"y{subject} is None, but training needs a target.")
-        self._client = client
-        delayed = {
-            name: to_partitions(one) for name, one in given._asdict().items() if one is not None
-        }
-        self._futures = client.compute([one for own in delayed.values() for one in own])
-        found = iter(zip(self._futures, compute(client, count_rows, self._futures), strict=True))
-        runs = _line_up(
-            {name: [next(found) for _ in own] for name, own in delayed.items()}, subject
-        )
-
+        self._client, runs = client, line_up(client, given, subject)
         if given.sample_weight is None and given.qid is None:
             surveys: list[Any] = [(own["X"][0][2], None) for own in runs]
         else:
             # Any argument can stand in for X, which must not be drawn to another worker.
-            names = [name for name in ("sample_weight", "qid") if name in delayed]
+            names = [name for name in ("sample_weight", "qid") if name in runs[0]]
             light = [{"X": own[names[0]]} | {name: own[name] for name in names} for own in runs]
             surveys = compute(client, survey, light)
         kept = [(own, *found) for own, found in zip(runs, surveys, strict=True) if found[0]]
         if not kept:
-            raise ValueError(f"X{subject} has no rows, or none with a weight above zero.")
+            raise ValueError(f"X{subject} has no row with a weight above zero.")
         self._runs, self._sizes, self._queries = zip(*kept, strict=True)
         self._first_rows = np.cumsum([0, *self._sizes]).tolist()
         self.n_rows: int = self._first_rows[-1]
@@ -95,8 +80,9 @@ class Partitioned:
 
     def deal(self, among: Sequence[str] | None = None) -> dict[str, list[Any]]:
         """The sources of each worker's pieces. Partitions stay put, if their worker may serve."""
+        futures = [run[0] for own in self._runs for runs in own.values() for run in runs]
         while True:
-            finish(self._client, self._futures)
+            finish(self._client, futures)
             homes = [own["X"][0][0] for own in self._runs]
             holders = self._client.who_has(homes)
             if all(holders.get(future.key) for future in homes):
@@ -121,10 +107,22 @@ class Partitioned:
         return dealt
 
 
-def _line_up(partitions: dict[str, list[tuple[Any, int]]], subject: str) -> list[Runs]:
-    """For each partition of X that has rows, the same rows of each argument."""
+def line_up(client: Client, given: Part, subject: str) -> list[Runs]:
+    """For each partition of X that has rows, the same rows of each argument, all computed."""
+    if not (dask.is_dask_collection(given.X) and getattr(given.X, "ndim", 0) == 2):
+        kind = type(given.X).__name__
+        raise TypeError(f"X{subject} must be a Dask frame or 2-D array, not {kind}.")
+    if given.y is None:
+        raise ValueError(f"y{subject} is None, but training needs a target.")
+    delayed = {name: to_partitions(one) for name, one in given._asdict().items() if one is not None}
+    futures = client.compute([one for own in delayed.values() for one in own])
+    found = zip(futures, compute(client, count_rows, futures), strict=True)
+    partitions = {name: [next(found) for _ in own] for name, own in delayed.items()}
+
     bounds = {name: np.cumsum([0, *(n for _, n in own)]) for name, own in partitions.items()}
     edges = np.unique(bounds["X"]).tolist()
+    if not edges[-1]:
+        raise ValueError(f"X{subject} has no rows.")
     runs: list[Runs] = [{} for _ in edges[1:]]
     for name, own in bounds.items():
         if own[-1] != edges[-1]:

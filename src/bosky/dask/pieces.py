@@ -35,8 +35,7 @@ def survey(runs: Runs) -> tuple[int, NDArray[Any] | None]:
     return len(numbers), None if part.qid is None else pd.unique(np.asarray(part.qid))
 
 
-def make_piece(runs: Runs, first_row: int = 0, queries: NDArray[Any] | None = None) -> Piece:
-    """The rows that have weight, and of those only the ones in `queries`."""
+def read_runs(runs: Runs) -> Part:
     part = Part(**{name: join([_slice(*run) for run in own]) for name, own in runs.items()})
     for name, data in zip(Part._fields[1:], part[1:]):
         if _is_reordered(data, part.X):
@@ -44,6 +43,12 @@ def make_piece(runs: Runs, first_row: int = 0, queries: NDArray[Any] | None = No
                 f"A partition of {name} has the rows of X in another order. After a shuffle or a "
                 "merge, persist the frame before selecting X and y from it."
             )
+    return part
+
+
+def make_piece(runs: Runs, first_row: int = 0, queries: NDArray[Any] | None = None) -> Piece:
+    """The rows that have weight, and of those only the ones in `queries`."""
+    part = read_runs(runs)
     piece = Piece(part, np.arange(count_rows(part.X)))
     if part.sample_weight is not None:
         piece = _keep(piece, ~pd.Index(np.ravel(part.sample_weight)).isin([0]))
@@ -54,10 +59,13 @@ def make_piece(runs: Runs, first_row: int = 0, queries: NDArray[Any] | None = No
 def join_pieces(sources: Sequence[Piece | list[Any]]) -> Piece:
     """In the order of the whole table. A source is a piece, or the arguments that make one."""
     pieces = [one if isinstance(one, Piece) else make_piece(*one) for one in sources]
-    arguments = zip(*(piece.part for piece in pieces), strict=True)
-    part = Part(*(None if own[0] is None else join(own) for own in arguments))
+    part = join_parts([piece.part for piece in pieces])
     piece = Piece(part, np.concatenate([piece.numbers for piece in pieces]))
     return piece if (np.diff(piece.numbers) > 0).all() else piece.take(np.argsort(piece.numbers))
+
+
+def join_parts(parts: Sequence[Part]) -> Part:
+    return Part(*(None if own[0] is None else join(own) for own in zip(*parts, strict=True)))
 
 
 def join(partitions: Sequence[Any]) -> Any:

@@ -38,7 +38,9 @@ def predict(
         raise ValueError(f"method must be one of {list_some(METHODS)}, not {method!r}.")
     if not (dask.is_dask_collection(X) and getattr(X, "ndim", 0) == 2):
         raise TypeError(f"X must be a Dask frame or 2-D array, not {type(X).__name__}.")
-    model = getattr(model, "model_", model)
+    if not isinstance(model, Model):
+        check_is_fitted(model)
+        model = getattr(model, "model_", model)
     empty = _predict_nothing(model, method)
     shipped = dask.delayed(model, name=f"model-{uuid.uuid4().hex}", traverse=False)
 
@@ -66,7 +68,6 @@ def _predict_nothing(model: Any, method: str) -> NDArray[Any]:
     if isinstance(model, Model):
         row = np.full((1, len(model.schema)), np.nan)
     else:
-        check_is_fitted(model)
         row = np.zeros((1, model.n_features_in_))
     with warnings.catch_warnings(action="ignore"):
         result = getattr(model, method)(row)

@@ -37,7 +37,7 @@ def split_outputs(y: Any, name: str, n_rows: int) -> list[Any]:
 
 def read_numbers(values: Any, name: str, n_rows: int) -> Floats:
     """One finite number a row, in a new array."""
-    return _to_numbers(_read_columns(values, name, n_rows, 1)[0], name)
+    return _to_numbers(read_columns(values, name, n_rows, 1)[0], name)
 
 
 def read_bounds(values: Any, name: str, n_rows: int) -> Floats:
@@ -45,7 +45,7 @@ def read_bounds(values: Any, name: str, n_rows: int) -> Floats:
     columns = split_outputs(values, name, n_rows)
     if len(columns) > 2:
         raise ValueError(f"{name} must hold times, or two columns of lower and upper bounds.")
-    bounds = [_to_numbers(_read_columns(own, name, n_rows, 1)[0], name, True) for own in columns]
+    bounds = [_to_numbers(read_columns(own, name, n_rows, 1)[0], name, True) for own in columns]
     return np.stack([bounds[0], bounds[-1]], axis=1)
 
 
@@ -53,7 +53,7 @@ def read_queries(values: Any, name: str, n_rows: int) -> Codes:
     """Each row's position among the sorted ids of the queries."""
     if values is None:
         raise ValueError(f"A ranker needs {name}: the query of each row.")
-    (ids,) = _read_columns(values, name, n_rows, 1)
+    (ids,) = read_columns(values, name, n_rows, 1)
     return _encode(ids, distinct_values(ids), name)
 
 
@@ -76,13 +76,13 @@ def read_margins(values: Any, name: str, n_rows: int, n_outputs: int) -> Floats 
     """Finite numbers of shape (n_rows, n_outputs), in a new C-ordered array."""
     if values is None:
         return None
-    columns = _read_columns(values, name, n_rows, n_outputs)
+    columns = read_columns(values, name, n_rows, n_outputs)
     return np.stack([_to_numbers(column, name) for column in columns], axis=1)
 
 
 def learn_labels(y: Any, n_rows: int, rows: Any = None) -> tuple[Array, Codes]:
     """The sorted classes, and each row's position among them. Given `rows`, of those only."""
-    (values,) = _read_columns(y, "y", n_rows, 1)
+    (values,) = read_columns(y, "y", n_rows, 1)
     if rows is not None:
         rows = check_rows(rows, n_rows)
     values = values.take(rows)
@@ -101,7 +101,7 @@ def learn_labels(y: Any, n_rows: int, rows: Any = None) -> tuple[Array, Codes]:
 
 def encode_labels(y: Any, classes: Array, name: str, n_rows: int, rows: Any = None) -> Codes:
     """Each row's position among `classes`, matched by value. Given `rows`, the others get 0."""
-    (values,) = _read_columns(y, name, n_rows, 1)
+    (values,) = read_columns(y, name, n_rows, 1)
     codes = np.zeros(n_rows, np.int32)
     codes[slice(None) if rows is None else rows] = _encode(values.take(rows), classes, name)
     return codes
@@ -136,7 +136,7 @@ def labels_from_json(obj: Any) -> Array:
     raise ValueError(f"The class labels are invalid: {obj!r:.100}")
 
 
-def _read_columns(obj: Any, name: str, n_rows: int, width: int) -> list[Values]:
+def read_columns(obj: Any, name: str, n_rows: int, width: int) -> list[Values]:
     if obj is None:
         raise ValueError(
             f"The estimator requires {name} to be passed, but the target {name} is None."
@@ -147,7 +147,7 @@ def _read_columns(obj: Any, name: str, n_rows: int, width: int) -> list[Values]:
     if is_frame(obj):
         _check_shape(obj.shape, name, n_rows, width)
         series = [_series_at(obj, position) for position in range(width)]
-        return [_read_columns(column, name, n_rows, 1)[0] for column in series]
+        return [read_columns(column, name, n_rows, 1)[0] for column in series]
     array = to_array(obj, name)
     _check_shape(array.shape, name, n_rows, width)
     return [read_array(column, name) for column in array.reshape(n_rows, width).T]

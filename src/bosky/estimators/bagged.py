@@ -43,11 +43,19 @@ class BaggedEstimator(MemberEnsemble):
             sample_weight: With `bootstrap`, each row's chance of being drawn, and else its weight.
                 A row of weight 0 is as good as absent.
         """
+        kind, order, earlier = self._order(X, y, sample_weight)
+        with count_members(len(order.numbers), self._is_verbose()) as on_member:
+            members = kind(order._replace(on_member=on_member), earlier)
+        self._complete(members, order)
+        return self
+
+    def _order(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, Order, Members | None]:
+        """The class of the members, those to add, and any that a warm start keeps."""
         n_members = check_integer("n_estimators", self.n_estimators, 1)
         votes_hard = (
             check_choice("voting", getattr(self, "voting", "soft"), ["soft", "hard"]) == "hard"
         )
-        wants_score, is_verbose = self._wants_score(), self._is_verbose()
+        wants_score = self._wants_score()
         count_threads(self.n_jobs)  # Refuses a bad one before any work.
         base, kind = self._make_base()
         training = self._read_training(X, y, sample_weight, base)
@@ -59,22 +67,21 @@ class BaggedEstimator(MemberEnsemble):
         bags = self._make_bags(training, earlier)
         origin = Origin(base, bags, training.n_given_rows, training.kept_rows)
         new = range(len(earlier.origins) if earlier else 0, n_members)
-        with _count_members(len(new), is_verbose) as on_member:
-            balances = self._balances_bags()
-            order = Order(X, training, origin, new, votes_hard, balances, self.n_jobs, on_member)
-            members = kind(order, earlier)
+        order = Order(X, training, origin, new, votes_hard, self._balances_bags(), self.n_jobs)
+        return kind, order, earlier
 
+    def _complete(self, members: Members, order: Order) -> None:
+        X, training = order.X, order.training
         fitted: dict[str, Any] = {"n_outputs_": training.target_columns.shape[1]}
         if n_classes := training.n_classes:
             fitted["n_classes_"] = n_classes if len(n_classes) > 1 else n_classes[0]
-        if wants_score:
+        if self._wants_score():
             scorer = self.oob_score if callable(self.oob_score) else None
             means = members.predict_out_of_bag(X, self.n_jobs)
             fitted |= score_out_of_bag(means, training, scorer)
             if training.classes is None and hasattr(members, "model"):
                 members.model = calibrate_out_of_bag(members.model, means, training)
-        self._keep_members(members, base, **fitted)
-        return self
+        self._keep_members(members, order.origin.base, **fitted)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The mean number or the winning label: (rows,), or (rows, outputs) for several outputs."""
@@ -168,10 +175,12 @@ def count_draws(name: str, value: Any, n_items: int, most: int) -> int:
 
 
 @contextmanager
-def _count_members(n_members: int, is_shown: bool) -> Iterator[Callable[[], object]]:
+def count_members(
+    n_members: int, is_shown: bool, unit: str = " members"
+) -> Iterator[Callable[[], object]]:
     """A function to call after each member."""
     if not is_shown:
         yield lambda: None
         return
-    with tqdm(total=n_members, desc="Fitting", unit=" members") as bar:
+    with tqdm(total=n_members, desc="Fitting", unit=unit) as bar:
         yield bar.update

@@ -1,6 +1,7 @@
 """Bagged members that are clones of any scikit-learn estimator."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +41,10 @@ class ClonedMembers(Members):
             self._fitted.append(member)
             self._columns.append(columns)
             order.on_member()
+
+    def _take_from(self, parts: Sequence[Self]) -> None:
+        self._fitted = [member for part in parts for member in part._fitted]
+        self._columns = [columns for part in parts for columns in part._columns]
 
     @property
     def estimators(self) -> list[Any]:

@@ -1,8 +1,9 @@
 """What bagged members have in common, whether they are our trees or clones of any estimator."""
 
+import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +41,7 @@ class Order(NamedTuple):
     votes_hard: bool
     balances_bags: bool
     n_jobs: int | None
-    on_member: Callable[[], object]
+    on_member: Callable[[], object] = lambda: None
 
 
 class Members(ABC):
@@ -54,6 +55,17 @@ class Members(ABC):
         self.origins[:0] = earlier.origins if earlier else []
         n_classes = order.training.n_classes
         self.width = sum(n_classes) if n_classes else order.training.target_columns.shape[1]
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """The members of all the parts, which have consecutive numbers."""
+        joined = copy.copy(parts[-1])
+        joined.origins = [origin for part in parts for origin in part.origins]
+        joined._take_from(parts)
+        return joined
+
+    @abstractmethod
+    def _take_from(self, parts: Sequence[Self]) -> None: ...
 
     @property
     @abstractmethod

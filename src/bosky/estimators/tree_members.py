@@ -1,7 +1,8 @@
 """Bagged members that are our own trees: one sorted table, and one `Model`."""
 
+from collections.abc import Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,10 +36,10 @@ class TreeMembers(Members):
     def __init__(self, order: Order, earlier: "TreeMembers | None") -> None:
         super().__init__(order, earlier)
         recipe, n_threads = _read_recipe(order), count_threads(order.n_jobs)
-        table, pile = sort_table(order.training.sample.table, n_threads), Pile(order.numbers.stop)
+        table, pile = sort_table(order.training.sample.table, n_threads), Pile(len(self.origins))
         complete_columns = table.complete_columns
         if earlier:
-            pile.add(Trees(earlier.model.forest, earlier._n_rows, earlier._impurity))
+            pile.add(earlier._trees)
             complete_columns = complete_columns & earlier.model.complete_columns
 
         def keep(tree: Trees) -> None:
@@ -46,6 +47,19 @@ class TreeMembers(Members):
             order.on_member()
 
         grow_on_bags(table, recipe, order.origin.bags, order.numbers, n_threads, keep)
+        self._finish(pile, complete_columns)
+
+    @property
+    def _trees(self) -> Trees:
+        return Trees(self.model.forest, self._n_rows, self._impurity)
+
+    def _take_from(self, parts: Sequence[Self]) -> None:
+        pile = Pile(len(self.origins))
+        for part in parts:
+            pile.add(part._trees)
+        self._finish(pile, np.logical_and.reduce([part.model.complete_columns for part in parts]))
+
+    def _finish(self, pile: Pile, complete_columns: NDArray[np.bool_]) -> None:
         forest, self._n_rows, self._impurity = pile.finish()
         self.model = Model(
             forest=forest,

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from bosky.data.entries import read_sparse_rows
 from bosky.data.formulas import write_formulas
 from bosky.data.source import is_sparse
+from bosky.data.streams.part import Stream
 from bosky.data.table import read_table
 from bosky.data.targets import read_margins
 from bosky.model.desks import Desks
@@ -77,6 +78,11 @@ class Predicting(Parts):
     def _margins(self, X: Any, base_margin: Any, n_jobs: int | None) -> NDArray[np.float64]:
         check_threads(n_jobs)
         margins = self._desks.predict(X) if base_margin is None else None
+        if margins is None and isinstance(X, Stream):
+            if base_margin is not None:
+                raise ValueError("With a scan, base_margin must come from its own batches.")
+            parts = [self._margins(one.X, one.base_margin, n_jobs) for one in X.batches(self)]
+            margins = np.concatenate([np.empty((0, self.n_outputs)), *parts])
         if margins is None:
             margins = self._margins_of(self._read(X), base_margin, n_jobs)
         return margins

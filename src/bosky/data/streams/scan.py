@@ -39,7 +39,7 @@ def scan(
     scratch: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> "Scan":
-    """A table to pass as X to `fit`, or in `eval_set`. Nothing is read yet.
+    """A table to pass as X to `fit` or `predict`, or in `eval_set`. Nothing is read yet.
 
     Args:
         source: A path, a pattern or a list of those; or batches, as an iterable or a function that

@@ -12,7 +12,7 @@ from bosky.data.source import is_frame, is_sparse, read_source
 from bosky.data.streams.part import Part
 from bosky.data.streams.spools import Allowance, ColumnSpool
 from bosky.data.streams.tables import FrameSpool, MatrixSpool, SparseSpool, to_arrow
-from bosky.data.targets import _read_columns, split_outputs
+from bosky.data.targets import read_columns, split_outputs
 from bosky.data.values import Values
 from bosky.runtime.spill import spilling
 
@@ -60,7 +60,7 @@ class _PartSpool:
                     ColumnSpool(self._folder, name, self._allowance) for _ in outputs
                 ]
             spools = self._others[name]
-            for spool, values in zip(spools, _read_columns(given, name, n_rows, len(spools))):
+            for spool, values in zip(spools, read_columns(given, name, n_rows, len(spools))):
                 spool.append(values)
 
     def finish(self) -> Part:
