@@ -59,10 +59,13 @@ def train_lightgbm(case: Case, X: Any, y: np.ndarray, folder: Path) -> Entrant:
         settings | {"verbose": -1, "force_col_wise": True, "num_threads": 1}, rows, N_TREES
     )
     booster.save_model(folder / "lightgbm.txt")
-    return Entrant(
-        lambda n_threads: lambda X: booster.predict(X, num_threads=n_threads),
-        bosky.load(folder / "lightgbm.txt"),
-    )
+
+    def on_threads(n_threads: int) -> Predict:
+        if case.container == "sparse":  # From CSC, it takes time for every cell.
+            return lambda X: booster.predict(X.tocsr(), num_threads=n_threads)
+        return lambda X: booster.predict(X, num_threads=n_threads)
+
+    return Entrant(on_threads, bosky.load(folder / "lightgbm.txt"))
 
 
 def train_catboost(case: Case, X: Any, y: np.ndarray, folder: Path) -> Entrant | None:
