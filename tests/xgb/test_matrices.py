@@ -40,9 +40,10 @@ def describe(matrix):
 )
 @pytest.mark.parametrize("missing", [None, -2])
 def test_containers_are_read_as_by_xgboost(data, missing):
+    options = {"missing": missing, "enable_categorical": True}
     same = data.astype("<f4") if getattr(data, "dtype", None) == ">f4" else data
     ours, theirs = both(
-        lambda own: describe(own.DMatrix(data if own is xgb else same, Y, missing=missing))
+        lambda own: describe(own.DMatrix(data if own is xgb else same, Y, **options))
     )
     assert ours == theirs
 
@@ -192,3 +193,18 @@ def test_categories_that_do_not_match_are_refused():
     ]:
         with pytest.raises(ValueError, match=message):
             booster.inplace_predict(frame)
+
+
+def test_the_categories_of_a_matrix_and_of_a_model():
+    def script(own):
+        matrix = own.DMatrix(FRAME, FRAME_Y, enable_categorical=True)
+        booster = own.train({}, matrix, 1)
+        again = own.DMatrix(FRAME, feature_types=booster.get_categories(), enable_categorical=True)
+        assert own.DMatrix(X).get_categories().empty()
+        return [
+            [(name, levels and levels.to_pylist()) for name, levels in found.to_arrow()]
+            for found in (x.get_categories(export_to_arrow=True) for x in (matrix, booster, again))
+        ]
+
+    ours, theirs = both(script)
+    assert ours == theirs

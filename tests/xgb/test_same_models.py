@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_matrix
-from xgb_tables import LIBRARIES, both, make_frame, make_table
+from xgb_tables import IS_OLDER, LIBRARIES, both, make_frame, make_table
 
 X, Y = make_table(300)
 FRAME, FRAME_Y = make_frame(300)
@@ -17,8 +17,8 @@ CODES = np.abs(X)
 CASES = {
     "one tree": (X, Y, {}, {}),
     "classes": (X, np.digitize(Y, [-2, 2]), {"num_class": 3, "num_parallel_tree": 2}, {}),
-    "frame": (FRAME, FRAME_Y > 6, {"objective": "binary:logistic"}, {}),
-    "codes": (CODES, Y, {}, {"feature_types": [*"cqcqq"]}),
+    "frame": (FRAME, FRAME_Y > 6, {"objective": "binary:logistic"}, {"enable_categorical": True}),
+    "codes": (CODES, Y, {}, {"feature_types": [*"cqcqq"], "enable_categorical": True}),
     "sparse": (csr_matrix(np.nan_to_num(X)), np.exp(Y / 6), {"objective": "count:poisson"}, {}),
     "dart": (X, Y, {"booster": "dart", "rate_drop": 0.5}, {"base_margin": X[:, 4] > 0}),
 }
@@ -66,7 +66,10 @@ def test_every_kind_of_prediction(ask, strict_shape):
         assert_allclose(ours, theirs, atol=2e-5, err_msg=str(flags))
 
 
-def test_ranges_and_slices(ask):
+def test_ranges_and_slices(ask, request):
+    if IS_OLDER and "dart" in request.node.name:
+        pytest.skip("XGBoost before 3.4 fails to predict from a part of a DART model")
+
     def question(booster, matrix):
         last = booster.num_boosted_rounds() - 1
         ranges = [(0, 1), (last, last + 1)]
@@ -81,6 +84,9 @@ def test_ranges_and_slices(ask):
 @pytest.mark.parametrize("dump_format", ["text", "json", "dot"])
 @pytest.mark.parametrize("with_stats", [False, True])
 def test_dumps(ask, dump_format, with_stats):
+    if IS_OLDER and dump_format == "dot" and not with_stats:
+        pytest.skip("XGBoost before 3.4 always draws the statistics of a category")
+
     def question(booster, _):
         stream = io.StringIO()
         booster.dump_model(stream, with_stats=with_stats, dump_format=dump_format)
@@ -95,8 +101,12 @@ def test_summaries(ask):
         ours, theirs = ask(lambda booster, _, kind=kind: booster.get_score(importance_type=kind))
         assert list(ours) == list(theirs)
         assert ours == pytest.approx(theirs, rel=1e-5)
-    pd.testing.assert_frame_equal(*ask(lambda booster, _: booster.trees_to_dataframe()))
     assert_allclose(*ask(lambda booster, _: booster.get_split_value_histogram("f1")), rtol=1e-6)
+
+
+@pytest.mark.skipif(IS_OLDER, reason="XGBoost 3.4 changed the columns and their types")
+def test_the_table_of_nodes(ask):
+    pd.testing.assert_frame_equal(*ask(lambda booster, _: booster.trees_to_dataframe()))
 
 
 def test_descriptions(ask):
@@ -156,3 +166,24 @@ def test_the_configuration_of_either_library_loads():
         learner = json.loads(booster.save_config())["learner"]
         assert learner["gradient_booster"]["tree_train_param"]["eta"] == "0.125"
         assert (booster.objective, learner["metrics"]) == ("reg:tweedie", [{"name": "mae"}])
+
+
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"multi_strategy": "multi_output_tree", "objective": "multi:softprob", "num_class": 3},
+        {"objective": "rank:pairwise", "lambdarank_pair_method": "mean"},
+    ],
+    ids=["vector leaves", "mean pairs"],
+)
+def test_models_that_only_xgboost_trains_are_served_but_not_extended(params):
+    ours, theirs = LIBRARIES
+    labels = np.digitize(Y, [-2, 2])
+    trained = theirs.train(params | {"nthread": 1}, theirs.DMatrix(X, labels), 3)
+    booster = ours.Booster({"eta": 0.1}, model_file=trained.save_raw())
+    expected = trained.inplace_predict(X, iteration_range=(1, 3))
+    assert_allclose(booster[1:].inplace_predict(X), expected, atol=1e-6)
+    again = theirs.Booster(model_file=booster.save_raw())
+    assert_allclose(again.inplace_predict(X), trained.inplace_predict(X), atol=1e-6)
+    with pytest.raises(ValueError, match="does not"):
+        booster.update(ours.DMatrix(X, labels), 3)

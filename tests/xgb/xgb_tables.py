@@ -7,6 +7,8 @@ import xgboost
 import bosky.xgb
 
 LIBRARIES = bosky.xgb, xgboost
+# The layer follows 3.4, which needs a newer Python than bosky does.
+IS_OLDER = tuple(map(int, xgboost.__version__.split(".")[:2])) < (3, 4)
 
 
 def both(script):

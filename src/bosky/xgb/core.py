@@ -13,6 +13,7 @@ from bosky.xgb.batches import DataIter
 from bosky.xgb.booster_files import FileName
 from bosky.xgb.booster_state import check_names
 from bosky.xgb.booster_training import Training
+from bosky.xgb.categories import Categories
 from bosky.xgb.conventions import XGBoostError, prefers_keywords
 from bosky.xgb.dumps import dump_trees
 from bosky.xgb.features import read_features
@@ -20,6 +21,7 @@ from bosky.xgb.matrix import DMatrix
 from bosky.xgb.nodes import FeatureMap, read_feature_map
 from bosky.xgb.quantile_matrix import ExtMemQuantileDMatrix, QuantileDMatrix
 from bosky.xgb.statistics import count_thresholds, score_features, tabulate_trees
+from bosky.xgb.tables import find_named_levels
 
 __all__ = [
     "Booster",
@@ -160,6 +162,11 @@ class Booster(Training):
     ) -> Any:
         """The upper edge and the count of each bin that has some of the feature's thresholds."""
         return count_thresholds(self._trees.model, self._features(fmap), feature, bins, as_pandas)
+
+    def get_categories(self, export_to_arrow: bool = False) -> Categories:
+        model = self._trees.model
+        levels = {i: model.schema.columns[i].levels for i in find_named_levels(model)}
+        return Categories(self.feature_names, len(model.schema), levels)
 
     def _features(self, fmap: FileName) -> FeatureMap:
         return read_feature_map(fmap, self.feature_names, self.feature_types, self.num_features())

@@ -58,18 +58,12 @@ def read_features(data: Any, missing: float | None, enable_categorical: bool = T
     if isinstance(data, Features):
         return data
     marker = math.nan if missing is None else float(missing)
-    if is_sparse(data):
-        return Features(_read_sparse(data, marker))
-    if hasattr(data, "collect") and not is_frame(data):
-        data = data.collect()
-    if series_reader(data) and hasattr(data, "to_frame"):
-        data = data.to_frame()
-    if is_frame(data) and 0 not in data.shape:
-        features = _read_frame(data, enable_categorical)
-    elif is_frame(data):
-        features = Features(np.empty(data.shape, np.float32), _read_names(data))
-    else:
+    if type(data) is np.ndarray:  # First, since asking what else it is takes microseconds.
         features = Features(read_numbers(data, "The data"))
+    elif is_sparse(data):
+        return Features(_read_sparse(data, marker))
+    else:
+        features = _read_container(data, enable_categorical)
     if features.cells.ndim != 2:
         raise ValueError(
             f"The data must have 2 dimensions, but has shape {features.cells.shape}. Reshape your "
@@ -83,12 +77,24 @@ def read_features(data: Any, missing: float | None, enable_categorical: bool = T
     return features
 
 
+def _read_container(data: Any, enable_categorical: bool) -> Features:
+    if hasattr(type(data), "collect"):  # A lazy frame.
+        data = data.collect()
+    if series_reader(data) and hasattr(data, "to_frame"):
+        data = data.to_frame()
+    if not is_frame(data):
+        return Features(read_numbers(data, "The data"))
+    if 0 in data.shape:
+        return Features(np.empty(data.shape, np.float32), _read_names(data))
+    return _read_frame(data, enable_categorical)
+
+
 def read_numbers(values: Any, subject: str) -> Array:
     """An array of any shape and numeric dtype."""
     if not (isinstance(values, list | tuple) or hasattr(values, "__array__")):
         raise TypeError(f"{subject} must be an array or a frame, not {type(values).__name__}.")
     array = np.asarray(values)
-    if array.dtype.kind in "biuf" and not np.ma.is_masked(values):
+    if array.dtype.kind in "biuf" and (array is values or not np.ma.is_masked(values)):
         return array
     if array.dtype.kind == "c":
         raise unsupported(subject, array.dtype)
@@ -129,7 +135,7 @@ def _read_frame(frame: Any, enable_categorical: bool) -> Features:
     if any(hasattr(dtype, "fill_value") for dtype in dtypes):
         warnings.warn(
             "Sparse arrays from pandas are read as dense ones: a fill value of 0 is not missing.",
-            stacklevel=5,
+            stacklevel=6,
         )
     types, levels = ["float"] * len(names), {}
     for positions, matrix in source.blocks:

@@ -14,6 +14,7 @@ from scipy.sparse import csr_matrix
 from bosky.data.matching import check_rows
 from bosky.data.streams.scan import Scan
 from bosky.xgb.batches import DataIter, gather_batches, read_batches, store_batches
+from bosky.xgb.categories import Categories
 from bosky.xgb.conventions import XGBoostError, prefers_keywords, reporting
 from bosky.xgb.features import Features, read_features
 from bosky.xgb.matrix_files import read_file, write_binary
@@ -51,7 +52,7 @@ class DMatrix(Info):
         missing: float | None = None,
         silent: bool = False,
         feature_names: Sequence[str] | None = None,
-        feature_types: Sequence[str] | None = None,
+        feature_types: Sequence[str] | Categories | None = None,
         nthread: int | None = None,
         group: Any = None,
         qid: Any = None,
@@ -83,6 +84,8 @@ class DMatrix(Info):
         super().__init__(*features.cells.shape)
         with reporting(TypeError):  # A damaged file may name other fields.
             self.set_info(**info)
+        if feature_types is None or isinstance(feature_types, Categories):
+            feature_types = features.types
         self.set_info(
             label=label,
             weight=weight,
@@ -92,7 +95,7 @@ class DMatrix(Info):
             label_lower_bound=label_lower_bound,
             label_upper_bound=label_upper_bound,
             feature_names=features.names if feature_names is None else feature_names,
-            feature_types=features.types if feature_types is None else feature_types,
+            feature_types=feature_types,
             feature_weights=feature_weights,
         )
 
@@ -107,6 +110,9 @@ class DMatrix(Info):
             return csr_matrix(cells, copy=True)
         present = np.nonzero(cells == cells)
         return csr_matrix((cells[present], present), cells.shape)
+
+    def get_categories(self, export_to_arrow: bool = False) -> Categories:
+        return Categories(self._names, self.num_col(), self.features.levels)
 
     def slice(self, rindex: Any, allow_groups: bool = False) -> "DMatrix":
         """A matrix of these rows. Groups are dropped, and so must be allowed to be."""

@@ -62,7 +62,10 @@ def follow_parameters(model: Model, parameters: Parameters) -> Model:
         )
     if "base_score" in parameters:
         start = _read_base_score(parameters, link, n_outputs)
-    kept = kept | {"objective": write_objective(parameters), "num_class": parameters["num_class"]}
+    # A file's objective may have parameters that only XGBoost knows.
+    earlier = kept["objective"] if model.details.get("objective") == name else {}
+    objective = earlier | write_objective(parameters)
+    kept = kept | {"objective": objective, "num_class": parameters["num_class"]}
     if parameters.drops_trees:
         kept["booster"] = "dart"
     return replace(

@@ -188,10 +188,10 @@ class Session:
 
 
 def _check_rounds(model: Model, n_outputs: int, n_parallel: int) -> None:
+    if model.forest.width > 1:
+        raise XGBoostError("bosky.xgb does not train with multi_strategy='multi_output_tree'.")
     if (model.n_outputs, model.trees_per_round) != (n_outputs, n_outputs * n_parallel):
         raise XGBoostError(
             f"The model has {model.n_outputs} output(s) and {model.trees_per_round} tree(s) a "
             f"round, but training would give {n_outputs} and {n_outputs * n_parallel}."
         )
-    if model.forest.width > 1:
-        raise XGBoostError("bosky.xgb does not train with multi_strategy='multi_output_tree'.")
