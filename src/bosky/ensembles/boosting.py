@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from time import monotonic
 from typing import Any, NamedTuple, Protocol
 
 from bosky.ensembles.callbacks import Round, Scores
@@ -60,7 +61,7 @@ def run_rounds(
             verdicts = [callback(finished) for callback in schedule.callbacks]
             if stopper:
                 verdicts.append(stopper.update(scores[names[-1]][schedule.metrics[-1].name]))
-            if any(verdicts):
+            if any(verdicts) or monotonic() > schedule.deadline:
                 break
     return history
 

@@ -1,11 +1,12 @@
 """Cross-validation: one booster for each fold, all advancing together."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bosky.ensembles.booster import Booster
 from bosky.ensembles.callbacks import Scores
 from bosky.ensembles.newton_booster import weigh_classes
 from bosky.ensembles.plan import Plan
@@ -21,19 +22,15 @@ class Fold(NamedTuple):
     held_out: NDArray[np.int64]
 
 
-class Folds:
-    """To the boosting loop they are one booster, whose validation score is their mean."""
+class Together:
+    """To the boosting loop they are one booster, whose score is the mean of theirs."""
 
     n_validation_sets = 1
 
     def __init__(
-        self, team: Team, plan: Plan, folds: Iterable[Fold], scores_training: bool = False
+        self, boosters: Sequence[Booster], training_metrics: Sequence[Metric] = ()
     ) -> None:
-        take, self._plan, self._scores_training = plan.training.take, plan, scores_training
-        self.boosters = [
-            plan.start_booster(team, take(kept), [weigh_classes(take(held_out), plan.settings)])
-            for kept, held_out in folds
-        ]
+        self.boosters, self._training_metrics = boosters, training_metrics
         # By sample (0 for training) and metric: for each round, each fold's score.
         self.scores: dict[tuple[int, str], list[list[float]]] = {}
 
@@ -44,9 +41,9 @@ class Folds:
     def add_round(self) -> Scores:
         for booster in self.boosters:
             booster.add_round()
-        if not self._scores_training:
+        if not self._training_metrics:
             return {}
-        return {"training": {one.name: self.score(one, 0) for one in self._plan.schedule.metrics}}
+        return {"training": {one.name: self.score(one, 0) for one in self._training_metrics}}
 
     def score(self, metric: Metric, sample: int) -> float:
         scores = [booster.score(metric, sample) for booster in self.boosters]
@@ -57,3 +54,15 @@ class Folds:
     def to_model(self, n_rounds: int, classes: object) -> Model:
         """The first fold's."""
         return self.boosters[0].to_model(n_rounds, classes)
+
+
+class Folds(Together):
+    def __init__(
+        self, team: Team, plan: Plan, folds: Iterable[Fold], scores_training: bool = False
+    ) -> None:
+        take = plan.training.take
+        boosters = [
+            plan.start_booster(team, take(kept), [weigh_classes(take(held_out), plan.settings)])
+            for kept, held_out in folds
+        ]
+        super().__init__(boosters, plan.schedule.metrics if scores_training else ())

@@ -1,6 +1,7 @@
 """Chooses the number of rounds when the user gives no validation rows."""
 
-from dataclasses import replace
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,42 +10,50 @@ from numpy.typing import NDArray
 from bosky.ensembles.boosting import run_rounds
 from bosky.ensembles.folds import Fold, Folds
 from bosky.ensembles.plan import Plan
+from bosky.ensembles.sample import Sample
 from bosky.ensembles.stopping import BestRound
 from bosky.runtime.team import Team
 
 N_FOLDS = 5
 NEVER_HELD_OUT = -1
-# One fold of a smaller table is too noisy a judge, so all the folds advance together.
-MIN_ROWS_FOR_ONE_FOLD, MIN_QUERIES_FOR_ONE_FOLD = 2000, 500
+# Fewer are too noisy a judge, so a small table has several folds that advance together.
+ENOUGH_ROWS, ENOUGH_QUERIES = 1000, 100
 # With fewer rows than this to hold out, validation says nothing.
 MIN_HELD_OUT_ROWS = 10
 UNVALIDATED_ROUNDS = 100
 
 
-def choose_rounds(team: Team, plan: Plan, best: BestRound) -> int:
+def choose_rounds(team: Team, plan: Plan, best: BestRound, folds: Sequence[Fold]) -> int:
     """Train without some of the rows until the score on those stops improving."""
-    targets, seed = plan.training.targets, plan.settings.seed
-    is_large = len(targets) >= MIN_ROWS_FOR_ONE_FOLD
-    if (queries := plan.objective.queries(targets)) is None:
-        fold_of = _deal_folds(len(targets), plan.objective.strata(targets), seed)
-    else:
-        ids, query_of = np.unique(queries, return_inverse=True)
-        if len(ids) < N_FOLDS:
-            return min(UNVALIDATED_ROUNDS, plan.schedule.most_rounds)
-        fold_of = _deal_folds(len(ids), None, seed)[query_of]
-        is_large &= len(ids) >= MIN_QUERIES_FOR_ONE_FOLD
-    if np.count_nonzero(fold_of != NEVER_HELD_OUT) < MIN_HELD_OUT_ROWS:
+    folds = folds or deal_folds(plan, plan.training, ENOUGH_ROWS)
+    if not folds:
         return min(UNVALIDATED_ROUNDS, plan.schedule.most_rounds)
-    folds = [
-        Fold(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold))
-        for fold in range(1 if is_large else N_FOLDS)
-    ]
-    schedule = replace(plan.schedule, metrics=plan.schedule.metrics[-1:], callbacks=())
+    schedule = plan.schedule.for_trial(0.4)
     run_rounds("Choosing the rounds", Folds(team, plan, folds), schedule, best, plan.classes)
     return best.n_rounds
 
 
-def _deal_folds(count: int, strata: NDArray[Any] | None, seed: int) -> NDArray[np.int64]:
+def deal_folds(plan: Plan, sample: Sample, enough_rows: int) -> list[Fold]:
+    """As many of the folds as it takes to hold out enough rows; none if the rows are too few."""
+    targets, seed = sample.targets, plan.settings.seed
+    n_wanted = N_FOLDS * enough_rows / len(targets)
+    if (queries := plan.objective.queries(targets)) is None:
+        fold_of = _deal(len(targets), plan.objective.strata(targets), seed)
+    else:
+        ids, query_of = np.unique(queries, return_inverse=True)
+        if len(ids) < N_FOLDS:
+            return []
+        fold_of = _deal(len(ids), None, seed)[query_of]
+        n_wanted = max(n_wanted, N_FOLDS * ENOUGH_QUERIES / len(ids))
+    if np.count_nonzero(fold_of != NEVER_HELD_OUT) < MIN_HELD_OUT_ROWS:
+        return []
+    return [
+        Fold(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold))
+        for fold in range(min(N_FOLDS, math.ceil(n_wanted)))
+    ]
+
+
+def _deal(count: int, strata: NDArray[Any] | None, seed: int) -> NDArray[np.int64]:
     """Each row's fold. Rows are dealt out by stratum, so that every fold gets its share of each."""
     order = np.random.default_rng(seed).permutation(count)
     if strata is not None:

@@ -9,6 +9,7 @@ from bosky.ensembles.newton_booster import NewtonBooster
 from bosky.ensembles.sample import Sample
 from bosky.ensembles.schedule import Schedule
 from bosky.ensembles.settings import Settings
+from bosky.ensembles.vector_booster import VectorBooster
 from bosky.model.model import Model
 from bosky.objectives.objective import Objective
 from bosky.runtime.team import Team
@@ -36,4 +37,5 @@ class Plan:
         self, team: Team, training: Sample, validation: Sequence[Sample]
     ) -> NewtonBooster:
         kind = DartBooster if self.settings.dropout else NewtonBooster
+        kind = VectorBooster if self.settings.has_vector_leaves else kind
         return kind(team, self.objective, self.settings, training, validation, self.earlier)

@@ -1,7 +1,9 @@
 """How long boosting runs, and who hears about it."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from time import monotonic
 
 from bosky.ensembles.callbacks import Callback
 from bosky.ensembles.stopping import BestRound
@@ -20,10 +22,17 @@ class Schedule:
     scores_training: bool  # Once, at the end, if there are no validation rows to score.
     callbacks: Sequence[Callback]
     shows_progress: bool
+    deadline: float = math.inf  # By `time.monotonic`.
 
     @property
     def most_rounds(self) -> int:
         return MAX_AUTO_ROUNDS if self.n_rounds is None else self.n_rounds
+
+    def for_trial(self, share_of_time: float) -> "Schedule":
+        """For a fit that only informs the real one."""
+        now = monotonic()
+        deadline = now + share_of_time * (self.deadline - now)
+        return replace(self, metrics=self.metrics[-1:], callbacks=(), deadline=deadline)
 
     def follow_best_round(self) -> BestRound | None:
         """None if all the rounds are to be kept."""

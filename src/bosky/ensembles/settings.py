@@ -54,6 +54,7 @@ class Settings:
     base_score: float | None
     scale_pos_weight: float
     seed: int
+    has_vector_leaves: bool = False
 
     def to_rules(self, gradients: Gradients, typical_hessian: float, n_columns: int) -> Rules:
         """Fill in the defaults that follow a row's hessian, and convert to the gradients' units."""

@@ -1,6 +1,8 @@
 """From a booster's parameters, as the user gave them, to checked settings."""
 
+import math
 import warnings
+from time import monotonic
 from typing import Any
 
 from bosky.data.schema import Schema
@@ -15,6 +17,7 @@ from bosky.objectives.metrics import Metric
 from bosky.objectives.objective import Objective
 
 MAX_BIN, DEFAULT_MAX_BIN = 2**14, 256
+DEFAULT_RATE = 0.1
 _NO_DROPOUT = Dropout(
     rate_drop=0.0, skip_drop=0.0, one_drop=False, sample_type="uniform", normalize_type="tree"
 )
@@ -27,6 +30,9 @@ def read_settings(given: Any, schema: Schema, objective: Objective) -> Settings:
     def optional_number(name: str, *limits: float) -> float | None:
         return None if getattr(given, name) is None else number(name, *limits)
 
+    def share(name: str) -> float:
+        return 1.0 if getattr(given, name) is None else number(name, 0, 1, above=True)
+
     method: Any = check_choice(
         "tree_method", given.tree_method, ["auto", "hist", "approx", "exact"]
     )
@@ -36,7 +42,9 @@ def read_settings(given: Any, schema: Schema, objective: Objective) -> Settings:
         raise ValueError("max_bin has no effect with tree_method='exact', which tries every cut.")
     max_step = optional_number("max_delta_step")
     return Settings(
-        learning_rate=number("learning_rate", above=True),
+        learning_rate=DEFAULT_RATE
+        if given.learning_rate is None
+        else number("learning_rate", above=True),
         max_depth=None if given.max_depth is None else check_integer("max_depth", given.max_depth),
         max_leaves=check_integer("max_leaves", 0 if given.max_leaves is None else given.max_leaves),
         grow_policy=check_choice("grow_policy", given.grow_policy, ["depthwise", "lossguide"]),
@@ -45,10 +53,10 @@ def read_settings(given: Any, schema: Schema, objective: Objective) -> Settings:
         reg_lambda=optional_number("reg_lambda"),
         reg_alpha=number("reg_alpha"),
         max_delta_step=objective.max_delta_step if max_step is None else max_step,
-        subsample=number("subsample", 0, 1, above=True),
-        colsample_bytree=number("colsample_bytree", 0, 1, above=True),
-        colsample_bylevel=number("colsample_bylevel", 0, 1, above=True),
-        colsample_bynode=number("colsample_bynode", 0, 1, above=True),
+        subsample=share("subsample"),
+        colsample_bytree=share("colsample_bytree"),
+        colsample_bylevel=share("colsample_bylevel"),
+        colsample_bynode=share("colsample_bynode"),
         tree_method="hist" if method == "auto" else method,
         proposal=check_choice("proposal", given.proposal, ["global", "local"]),
         max_bin=check_integer("max_bin", given.max_bin, 2, MAX_BIN),
@@ -109,7 +117,7 @@ def read_schedule(given: Any, objective: Objective) -> Schedule:
     callbacks = _as_list(given.callbacks)
     if not all(map(callable, callbacks)):
         raise TypeError(f"callbacks must be functions of a bosky.Round, not {given.callbacks!r}.")
-    verbose = given.verbose
+    verbose, limit = given.verbose, given.time_limit
     if verbose not in (None, False):
         callbacks.insert(
             0, print_every(1 if verbose is True else check_integer("verbose", verbose))
@@ -121,6 +129,9 @@ def read_schedule(given: Any, objective: Objective) -> Schedule:
         scores_training=given.eval_metric is not None,
         callbacks=callbacks,
         shows_progress=verbose is None,
+        deadline=math.inf
+        if limit is None
+        else monotonic() + check_number("time_limit", limit, above=True),
     )
 
 

@@ -15,7 +15,17 @@ PARAMETERS = """
 
     Parameters:
         n_estimators: The number of rounds, or "auto" to choose it by validation.
-        learning_rate: The factor on every leaf value.
+        effort: From 1 to 3, how hard to try in choosing the settings that are None, deriving
+            columns and blending. 0 is the textbook algorithm, where None means what is said below.
+            None means 2 if `n_estimators` is "auto", and else 0.
+        time_limit: The seconds after which no more rounds are added.
+        derived_columns: Whether trees may split on statistics of categories, parts of dates and
+            pairs of columns. None means if `effort` is above 0.
+        folds: The held-out rows that judge the choices: a number of folds, a scikit-learn splitter
+            or pairs of rows. None means a random fifth, or more of a small table.
+        multi_strategy: For three or more classes, "one_output_per_tree" or "multi_output_tree".
+            None means the second if `effort` is above 0.
+        learning_rate: The factor on every leaf value. None means 0.1.
         max_depth: 0 for no limit. None means 6, or no limit if `max_leaves` is set.
         max_leaves: 0 for no limit.
         grow_policy: Which splits get the `max_leaves`: the shallowest ("depthwise") or those that
@@ -27,7 +37,7 @@ PARAMETERS = """
         reg_alpha: The L1 penalty on leaf values.
         max_delta_step: The largest leaf value, before the learning rate. 0 for no limit. None
             means 0.7 for Poisson, 3 for gamma and Tweedie, about 1 for survival, and else no limit.
-        subsample: The chance that a tree learns from a row.
+        subsample: The chance that a tree learns from a row. None means 1, here and below.
         colsample_bytree: The share of the columns that a tree may use.
         colsample_bylevel: The share of the tree's columns that a level may use.
         colsample_bynode: The share of the level's columns that a node may use.
@@ -79,6 +89,7 @@ PARAMETERS = """
     Attributes:
         model_: The fitted `bosky.Model`.
         n_estimators_: The rounds in it.
+        choices_: What the fit chose for itself.
         evals_result_: The scores on `eval_set`, by set, metric and round.
         best_score_: The best validation score, if validation chose the rounds, or else None.
         training_scores_: Each `eval_metric` on the training rows, if there was no `eval_set`.
@@ -90,7 +101,12 @@ class BoosterSignature(TreeEstimator):
         self,
         n_estimators: int | Literal["auto"] = "auto",
         *,
-        learning_rate: float = 0.1,
+        effort: int | None = None,
+        time_limit: float | None = None,
+        derived_columns: bool | None = None,
+        folds: Any = None,
+        multi_strategy: Literal["one_output_per_tree", "multi_output_tree"] | None = None,
+        learning_rate: float | None = None,
         max_depth: int | None = None,
         max_leaves: int = 0,
         grow_policy: Literal["depthwise", "lossguide"] = "depthwise",
@@ -99,10 +115,10 @@ class BoosterSignature(TreeEstimator):
         reg_lambda: float | None = None,
         reg_alpha: float = 0.0,
         max_delta_step: float | None = None,
-        subsample: float = 1.0,
-        colsample_bytree: float = 1.0,
-        colsample_bylevel: float = 1.0,
-        colsample_bynode: float = 1.0,
+        subsample: float | None = None,
+        colsample_bytree: float | None = None,
+        colsample_bylevel: float | None = None,
+        colsample_bynode: float | None = None,
         max_bin: int = 256,
         tree_method: Literal["auto", "hist", "approx", "exact"] = "auto",
         proposal: Literal["global", "local"] = "global",
@@ -139,6 +155,11 @@ class BoosterSignature(TreeEstimator):
         verbose: int | None = None,
     ) -> None:
         self.n_estimators = n_estimators
+        self.effort = effort
+        self.time_limit = time_limit
+        self.derived_columns = derived_columns
+        self.folds = folds
+        self.multi_strategy = multi_strategy
         self.learning_rate = learning_rate
         self.max_depth = max_depth
         self.max_leaves = max_leaves

@@ -10,10 +10,12 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from bosky.binning.levels import keep_common_levels
 from bosky.data.targets import read_bounds
+from bosky.ensembles.automatic.fit import boost_automatically
 from bosky.ensembles.newton import boost_by_newton
 from bosky.ensembles.plan import Plan
 from bosky.ensembles.sample import Sample
 from bosky.estimators.agreement import agree_with_workers
+from bosky.estimators.automatic_parameters import read_choices, read_effort, read_leaves
 from bosky.estimators.booster_parameters import read_schedule, read_settings
 from bosky.estimators.booster_signature import PARAMETERS, BoosterSignature
 from bosky.estimators.continuation import check_kind, check_sequel, read_init_model
@@ -47,6 +49,7 @@ class _Booster(BoosterSignature):
         sample_weight_eval_set: Any = None,
         base_margin_eval_set: Any = None,
         init_model: Any = None,
+        groups: Any = None,
     ) -> Self:
         """Learn from a table. If that fails or is interrupted, an earlier model is kept.
 
@@ -57,30 +60,45 @@ class _Booster(BoosterSignature):
             sample_weight_eval_set: The weights of each pair's rows.
             base_margin_eval_set: The base margins of each pair's rows.
             init_model: An estimator, Model or file to add `n_estimators` more rounds to.
+            groups: A label for each row. Rows that share one are held out together.
         """
         if has_scan(X, eval_set):
             return fit_to_scans(self, locals())
-        plan, _ = self._plan(X, y, sample_weight, base_margin=base_margin, init_model=init_model)
-        return self._fit(plan, eval_set, sample_weight_eval_set, base_margin_eval_set)
+        effort = read_effort(self, init_model)
+        planned = self._plan(
+            X, y, sample_weight, base_margin=base_margin, init_model=init_model, effort=effort
+        )
+        sets = eval_set, sample_weight_eval_set, base_margin_eval_set
+        return self._fit(*planned, effort, groups, *sets)
 
     def predict(self, X: Any, *, base_margin: Any = None) -> NDArray[Any]:
         """A number for each row, or the label of its likeliest class."""
         return self._model.predict(X, base_margin=base_margin, n_jobs=self.n_jobs)
 
-    def predict_margin(self, X: Any, *, base_margin: Any = None) -> NDArray[np.float64]:
-        """Raw scores, before the link: (rows,) for one output, or else (rows, outputs)."""
-        return self._model.predict_margin(X, base_margin=base_margin, n_jobs=self.n_jobs)
-
-    def _fit(self, plan: Plan, eval_set: Any, weight_sets: Any, margin_sets: Any) -> Self:
+    def _fit(
+        self,
+        plan: Plan,
+        given: Training,
+        effort: int,
+        groups: Any,
+        eval_set: Any,
+        weight_sets: Any,
+        margin_sets: Any,
+    ) -> Self:
         known = plan.training, plan.classes, plan.objective.n_outputs, self._target_reader()
         validation = read_validation(eval_set, weight_sets, margin_sets, *known)
         for i, sample in enumerate(validation):
             plan.objective.check_targets(sample.targets, f"y of eval_set[{i}]")
-        outcome = boost_by_newton(replace(plan, validation=validation))
+        plan = replace(plan, validation=validation)
+        choices = read_choices(self, plan, given, effort, groups)
+        outcome = (
+            boost_automatically(plan, choices) if effort else boost_by_newton(plan, choices.folds)
+        )
         self._warn_if_penalties_stopped_learning(outcome.model, plan.training)
         self._keep(
             outcome.model,
             n_estimators_=outcome.model.n_rounds,
+            choices_=outcome.model.details.get("choices", {}),
             evals_result_=outcome.history,
             best_score_=outcome.best_score,
             training_scores_=outcome.training_scores,
@@ -102,6 +120,7 @@ class _Booster(BoosterSignature):
         *,
         base_margin: Any = None,
         init_model: Any = None,
+        effort: int = 0,
     ) -> tuple[Plan, Training]:
         """Check the parameters and read the rows, for `fit` or for `bosky.cv`."""
         earlier, has_classes = read_init_model(init_model), isinstance(self, ClassifierMixin)
@@ -119,11 +138,15 @@ class _Booster(BoosterSignature):
             categorical_features=self.categorical_features,
         )
         given = agree_with_workers(given, X, earlier)
-        table = keep_common_levels(given.sample.table, earlier.schema if earlier else None)
+        keeps_rare = effort > 0 and self.derived_columns is not False  # For their statistics.
+        table = keep_common_levels(
+            given.sample.table, earlier.schema if earlier else None, keeps_rare
+        )
         given = share_labels(given)
         objective = self._choose_objective(given)
         objective.check_targets(given.sample.targets, "y")
         settings = read_settings(self, table.schema, objective)
+        settings = read_leaves(self, settings, objective, effort, earlier)
         if earlier:
             check_sequel(earlier, objective, settings)
         plan = Plan(

@@ -67,12 +67,13 @@ def check_sequel(earlier: Model, objective: Objective, settings: Settings) -> No
             f"init_model has {earlier.n_outputs} output(s) and the {earlier.link} link, but "
             f"{objective.name!r} needs {objective.n_outputs} and the {objective.link} link."
         )
-    per_round = objective.n_outputs * settings.num_parallel_tree
-    if earlier.trees_per_round != per_round or earlier.forest.width != 1:
+    width = objective.n_outputs if settings.has_vector_leaves else 1
+    per_round = objective.n_outputs // width * settings.num_parallel_tree
+    if earlier.trees_per_round != per_round or earlier.forest.width != width:
         raise ValueError(
             f"init_model has {earlier.trees_per_round} tree(s) a round, with "
-            f"{earlier.forest.width} value(s) a leaf, but these settings give {per_round}, with 1. "
-            "Check num_parallel_tree."
+            f"{earlier.forest.width} value(s) a leaf, but these settings give {per_round}, with "
+            f"{width}. Check num_parallel_tree and multi_strategy."
         )
     score = settings.base_score
     if score is not None and not np.allclose(earlier.base_margin, objective.margin_of(score)):

@@ -1,23 +1,19 @@
 """`bosky.cv`: cross-validation of every round of a booster."""
 
-import numbers
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from bosky.data.deriving import extend_table
-from bosky.data.matching import check_rows
 from bosky.ensembles.boosting import run_rounds
 from bosky.ensembles.folds import Fold, Folds
 from bosky.ensembles.plan import Plan
+from bosky.estimators.automatic_parameters import refuse_choices
 from bosky.estimators.boosters import _Booster
-from bosky.estimators.checks import check_integer
-from bosky.estimators.inputs import Training
+from bosky.estimators.splitting import read_folds
 from bosky.model.model import Model
 from bosky.model.outputs import to_numbers, to_probabilities
 from bosky.model.predictor import Predictor
@@ -64,13 +60,11 @@ def cv(
             f"bosky.cv takes one of the Bosky* estimators, not {type(estimator).__name__}. "
             "For others, use scikit-learn's cross_validate."
         )
+    refuse_choices(estimator, "bosky.cv")
     plan, given = estimator._plan(X, y, **fit_arguments)
     if not plan.schedule.most_rounds:
         raise ValueError("bosky.cv needs n_estimators to be at least 1.")
-    rows = np.arange(given.n_given_rows) if given.kept_rows is None else given.kept_rows
-    splits = list(_split(plan, given, rows, folds, groups))
-    if not splits:
-        raise ValueError("folds has no folds.")
+    rows, splits = given.rows, read_folds(plan, given, folds, groups)
 
     stopper, metric = plan.schedule.follow_best_round(), plan.schedule.metrics[-1]
     with plan.start_team() as team:
@@ -91,42 +85,6 @@ def cv(
         models=models,
         folds=[(rows[kept], rows[held_out]) for kept, held_out in splits],
     )
-
-
-def _split(
-    plan: Plan, given: Training, rows: NDArray[np.int64], folds: Any, groups: Any
-) -> Iterator[Fold]:
-    """`rows` are those of X that have weight. The folds count only them."""
-    targets, n_given = plan.training.targets, given.n_given_rows
-    if groups is not None:
-        if np.shape(groups := np.asarray(groups)) != (n_given,):
-            raise ValueError(f"groups must have one label for each of the {n_given} rows of X.")
-        groups = groups[rows]
-    queries = plan.objective.queries(targets)
-    units = queries if groups is None else groups
-    if isinstance(folds, numbers.Number):
-        has_strata = plan.classes is not None and targets.ndim == 1
-        kinds = (KFold, StratifiedKFold) if units is None else (GroupKFold, StratifiedGroupKFold)
-        n_folds, seed = check_integer("folds", folds, 2), plan.settings.seed % 2**32
-        folds = kinds[has_strata](n_folds, shuffle=True, random_state=seed)
-    if hasattr(folds, "get_n_splits") and not hasattr(folds, "test_fold"):
-        pairs = folds.split(np.empty((len(rows), 0)), targets, units)
-    elif groups is not None:
-        raise ValueError("groups has no effect on folds that are given row by row.")
-    elif isinstance(folds, str) or not (hasattr(folds, "split") or np.iterable(folds)):
-        raise TypeError(f"folds must be a number, a splitter or pairs of rows, not {folds!r}.")
-    else:  # These count all the rows of X.
-        position = np.full(n_given, -1)
-        position[rows] = np.arange(len(rows))
-        given_pairs = folds.split() if hasattr(folds, "split") else folds
-        pairs = ([position[check_rows(part, n_given)] for part in pair] for pair in given_pairs)
-    for number, (kept, held_out) in enumerate(pairs):
-        fold = Fold(np.sort(kept[kept >= 0]), np.sort(held_out[held_out >= 0]))
-        if not (len(fold.kept) and len(fold.held_out)):
-            raise ValueError(f"Fold {number} has no rows to learn from, or none to hold out.")
-        if queries is not None and np.isin(queries[fold.held_out], queries[fold.kept]).any():
-            raise ValueError(f"Fold {number} divides a query. A ranker must hold out whole ones.")
-        yield fold
 
 
 def _summarise(boosters: Folds, n_rounds: int) -> dict[str, NDArray[np.float64]]:

@@ -38,6 +38,11 @@ class Training(NamedTuple):
     class_weights: list[NDArray[np.float64]] | None = None  # Per output; already in the sample's.
 
     @property
+    def rows(self) -> NDArray[np.int64]:
+        """Where the sample's rows are in X."""
+        return np.arange(self.n_given_rows) if self.kept_rows is None else self.kept_rows
+
+    @property
     def target_columns(self) -> NDArray[Any]:
         """The targets as (rows, outputs), even if there is one output."""
         return self.sample.targets.reshape(self.sample.table.n_rows, -1)

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from bosky.data.targets import read_weights
 from bosky.ensembles.plan import Plan
+from bosky.estimators.automatic_parameters import read_effort
 from bosky.estimators.booster_parameters import read_metrics
 from bosky.estimators.booster_signature import PARAMETERS
 from bosky.estimators.boosters import _Booster
@@ -40,8 +41,15 @@ class BoskyRanker(_Booster):
         """
         if has_scan(X, eval_set):
             return fit_to_scans(self, locals())
-        plan, _ = self._plan(
-            X, y, sample_weight, qid=qid, base_margin=base_margin, init_model=init_model
+        effort = read_effort(self, init_model)
+        planned = self._plan(
+            X,
+            y,
+            sample_weight,
+            qid=qid,
+            base_margin=base_margin,
+            init_model=init_model,
+            effort=effort,
         )
         pairs, weight_sets = read_pairs(eval_set), []
         qids = one_each(eval_qid, "eval_qid", len(pairs))
@@ -51,7 +59,7 @@ class BoskyRanker(_Booster):
             judged = Judged(pairs[i][1], qids[i], f"eval_qid[{i}]")
             pairs[i] = pairs[i][0], judged
             weight_sets.append(weights_by_row(weights, f"sample_weight_eval_set[{i}]", judged))
-        return self._fit(plan, pairs, weight_sets, base_margin_eval_set)
+        return self._fit(*planned, effort, None, pairs, weight_sets, base_margin_eval_set)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, qid: Any = None) -> float:
         """The last `eval_metric`, or else the objective's own."""

@@ -22,6 +22,7 @@ DTYPES: dict[str, type[np.generic]] = {
     "gain": np.float64,
     "words": np.uint64,
 }
+_PER_NODE = "feature", "left", "threshold", "missing_left", "value", "cover", "gain"
 
 
 class Forest(NamedTuple):
@@ -92,6 +93,19 @@ class Forest(NamedTuple):
             raise ValueError(f"there is no tree {index} in a forest of {self.n_trees}")
         return self._slice(index, index + 1)
 
+    def take(self, trees: NDArray[np.int64]) -> "Forest":
+        """A copy of these trees, in this order."""
+        nodes, first_node = _gather_spans(self.first_node, trees)
+        words, first_word = _gather_spans(self.first_word, nodes)
+        return self._replace(
+            first_node=first_node,
+            output=self.output[trees],
+            weight=self.weight[trees],
+            first_word=first_word,
+            words=self.words[words],
+            **{name: getattr(self, name)[nodes] for name in _PER_NODE},
+        )
+
     def _slice(self, start: int, stop: int) -> "Forest":
         first_node = self.first_node[start : stop + 1]
         nodes = slice(first_node[0], first_node[-1])
@@ -110,6 +124,15 @@ class Forest(NamedTuple):
             gain=self.gain[nodes],
             words=self.words[first_word[0] : first_word[-1]],
         )
+
+
+def _gather_spans(
+    first: NDArray[np.int64], owners: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The items of these owners in turn, and the new offsets of the owners."""
+    counts = np.diff(first)[owners]
+    offsets = np.append(0, np.cumsum(counts))
+    return np.arange(offsets[-1]) + np.repeat(first[owners] - offsets[:-1], counts), offsets
 
 
 def _join_offsets(parts: tuple[NDArray[np.int64], ...]) -> NDArray[np.int64]:

@@ -69,28 +69,77 @@ class Softmax(Objective, Loss):
         return multiclass_metrics()
 
     def bind(self, team: Team, gradients: Gradients, targets: NDArray[Any]) -> Callable[[], None]:
-        labels = Labels(
-            codes=targets,
-            exponentials=np.empty((self.n_outputs, len(targets)), np.float32),
-            normaliser=np.empty(len(targets), np.float32),
-            largest=np.empty((team.size, CHUNK_ROWS)),
-        )
-        return bind_rows(team, _differentiate, gradients, labels)
+        return bind_rows(team, _differentiate, gradients, _new_labels(team, gradients, targets))
+
+
+class Factors(NamedTuple):
+    of_class: NDArray[np.float32]
+
+
+class Mix:
+    """The derivatives along one direction, in which each class's margin moves by its factor."""
+
+    def __init__(self, team: Team, gradients: Gradients, targets: NDArray[Any]) -> None:
+        self.labels = _new_labels(team, gradients, targets)
+        self._factors = Factors(np.empty(len(gradients.margins), np.float32))
+        self._run = bind_rows(team, _differentiate_mix, gradients, self.labels, self._factors)
+
+    def differentiate(self, factors: Floats) -> None:
+        self._factors.of_class[:] = (factors - factors.mean()) / (factors.std() or 1.0)
+        self._run()
+
+
+def _new_labels(team: Team, gradients: Gradients, targets: NDArray[Any]) -> Labels:
+    return Labels(
+        codes=targets,
+        exponentials=np.empty((len(gradients.margins), len(targets)), np.float32),
+        normaliser=np.empty(len(targets), np.float32),
+        largest=np.empty((team.size, CHUNK_ROWS)),
+    )
+
+
+@kernel
+def class_derivatives(labels: Labels, output: int, row: int) -> tuple[np.float32, np.float32]:
+    """g = p - y and h = 2 p (1 - p): twice the diagonal bounds the whole Hessian."""
+    share = labels.exponentials[output, row] / labels.normaliser[row]
+    gradient = share - np.float32(labels.codes[row] == output)
+    return gradient, maximum(TWO * share * (ONE - share), LEAST_HESSIAN)
+
+
+@task
+def _differentiate_mix(
+    index: int, worker: int, gradients: Gradients, labels: Labels, factors: Factors
+) -> None:
+    """With f the factor of a class drawn by p: g = E f - f(y), and h = 2 Var f."""
+    start, stop = rows_of_task(gradients, index)
+    for first in range(start, stop, CHUNK_ROWS):
+        last = min(first + CHUNK_ROWS, stop)
+        _normalise(gradients.margins, labels, worker, first, last)
+        sums, squares = gradients.gradient[first:last], gradients.hessian[first:last]
+        for i in range(len(sums)):
+            sums[i] = squares[i] = 0
+        for output in range(len(factors.of_class)):
+            factor, exponentials = factors.of_class[output], labels.exponentials[output][first:]
+            for i in range(len(sums)):
+                sums[i] += factor * exponentials[i]
+                squares[i] += factor * factor * exponentials[i]
+        for i in range(len(sums)):
+            mean = sums[i] / labels.normaliser[first + i]
+            variance = squares[i] / labels.normaliser[first + i] - mean * mean
+            sums[i] = mean - factors.of_class[labels.codes[first + i]]
+            squares[i] = maximum(TWO * variance, LEAST_HESSIAN)
+    weigh_and_total(gradients, start, stop)
 
 
 @task
 def _differentiate(index: int, worker: int, gradients: Gradients, labels: Labels) -> None:
-    """g = p - y and h = 2 p (1 - p): twice the diagonal bounds the whole Hessian."""
     start, stop = rows_of_task(gradients, index)
     output = gradients.output[0]
     if output == 0:
         for first in range(start, stop, CHUNK_ROWS):
             _normalise(gradients.margins, labels, worker, first, min(first + CHUNK_ROWS, stop))
-    exponentials = labels.exponentials[output]
     for row in range(start, stop):
-        share = exponentials[row] / labels.normaliser[row]
-        gradients.gradient[row] = share - np.float32(labels.codes[row] == output)
-        gradients.hessian[row] = maximum(TWO * share * (ONE - share), LEAST_HESSIAN)
+        gradients.gradient[row], gradients.hessian[row] = class_derivatives(labels, output, row)
     weigh_and_total(gradients, start, stop)
 
 

@@ -1,0 +1,61 @@
+"""A design: a table's derived columns, learnt from some rows and applied to others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from bosky.data.schema import Schema
+from bosky.ensembles.automatic.recipes import Learnt, Recipe, extend, learn
+from bosky.ensembles.automatic.slopes import Slopes, find_slopes
+from bosky.ensembles.plan import Plan
+from bosky.ensembles.sample import Sample
+from bosky.ensembles.settings import Settings
+from bosky.runtime.team import Team
+
+
+class Menu(NamedTuple):
+    hidden: Sequence[int] = ()  # Categories that the trees see only through derived columns.
+    basic: Sequence[Recipe] = ()  # For every style.
+    pairs: Sequence[Recipe] = ()  # For the rich ones.
+
+
+@dataclass(frozen=True)
+class Design:
+    slopes: Slopes
+    learnt: list[Learnt]
+    # By whether they have the pairs. Each has the training sample first.
+    plans: dict[bool, Plan]
+
+
+def draw_up(
+    team: Team, plan: Plan, menu: Menu, training: Sample, others: Sequence[Sample] = ()
+) -> Design:
+    slopes = find_slopes(team, plan, training)
+    learnt = learn(training.table, slopes, [*menu.basic, *menu.pairs], plan.settings.seed)
+
+    def with_columns(own: list[Learnt]) -> Plan:
+        return replace(
+            plan,
+            settings=_extend_constraints(plan.settings, training.table.schema, own),
+            training=extend(training, own, menu.hidden, is_training=True),
+            validation=[extend(other, own, menu.hidden, is_training=False) for other in others],
+        )
+
+    plain = with_columns(learnt[: len(menu.basic)])
+    return Design(
+        slopes, learnt, {False: plain, True: with_columns(learnt) if menu.pairs else plain}
+    )
+
+
+def _extend_constraints(settings: Settings, schema: Schema, learnt: list[Learnt]) -> Settings:
+    """A derived column joins the groups that hold all its sources. None has a monotone source."""
+    directions, groups = settings.monotone_constraints, settings.interaction_constraints
+    sources = {i: set(one.derived.columns) for i, one in enumerate(learnt, start=len(schema))}
+    if groups:
+        alone = set().union(*sources.values()).difference(*groups)
+        groups = tuple(
+            (*group, *(i for i, own in sources.items() if own.issubset(group)))
+            for group in (*groups, *((column,) for column in sorted(alone)))
+        )
+    directions += (0,) * len(learnt) if directions else ()
+    return replace(settings, monotone_constraints=directions, interaction_constraints=groups)

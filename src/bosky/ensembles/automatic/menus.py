@@ -1,0 +1,157 @@
+"""Which columns to derive. Pairs of strong columns audition in a short fit on a few rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations, product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import rankdata
+
+from bosky.binning.reading import copy_columns
+from bosky.data.derived import ARITHMETIC, CALENDAR
+from bosky.data.schema import Kind
+from bosky.ensembles.automatic.designs import Menu, draw_up
+from bosky.ensembles.automatic.recipes import COUNT, EFFECT, Recipe
+from bosky.ensembles.automatic.rows import draw_rows
+from bosky.ensembles.automatic.slopes import MAX_OUTPUTS
+from bosky.ensembles.automatic.styles import AUDITION, OPEN_SETTINGS, start_style
+from bosky.ensembles.plan import Plan
+from bosky.ensembles.sample import Sample
+from bosky.runtime.team import Team
+
+# Trees choose sets of levels by the very rows that they then fit, which overfits many levels.
+MAX_NATIVE_LEVELS, MIN_ROWS_PER_LEVEL = 32, 10
+MIN_AUDITION_ROWS, NUMBER_ROWS, CATEGORY_ROWS = 200, 6_000, 30_000
+AUDITION_ROUNDS = 30
+STRONG_NUMBERS, STRONG_CATEGORIES = 10, 8
+MIN_PAIR_LEVELS = 1000  # Trees cross smaller categories well enough themselves.
+MAX_LIKENESS = 0.97  # A rank correlation above this marks a mere copy of another column.
+LIKENESS_ROWS = 256
+_AUDITION_SETTINGS: dict[str, Any] = {
+    "tree_method": "hist",
+    "max_bin": 64,
+    "max_leaves": 0,
+    "num_parallel_tree": 1,
+    "dropout": None,
+}
+
+
+def choose_basic(plan: Plan) -> Menu:
+    """Calendar parts of dates, and statistics in place of categories of many levels."""
+    table, hidden, recipes = plan.training.table, [], []
+    most_levels = min(MAX_NATIVE_LEVELS, max(3, table.n_rows // MIN_ROWS_PER_LEVEL))
+    for i, column in enumerate(table.schema.columns):
+        if column.kind is Kind.DATETIME and _is_free(plan, i):
+            recipes += [Recipe(part, (i,)) for part in CALENDAR]
+        elif len(column.levels) > most_levels:
+            hidden.append(i)
+            recipes += _statistics(plan, (i,))
+    return Menu(hidden, recipes)
+
+
+def add_pairs(team: Team, plan: Plan, menu: Menu, sample: Sample, n_wanted: int) -> Menu:
+    """Add up to `n_wanted` columns from pairs of numbers, and as many from pairs of categories."""
+    if sample.table.n_rows < MIN_AUDITION_ROWS:
+        return menu
+    few, columns = draw_rows(team, plan, sample, NUMBER_ROWS), sample.table.schema.columns
+    merits, _ = _audition(team, plan, menu, few)
+    sources = [*range(len(columns)), *(recipe.columns[0] for recipe in menu.basic)]
+    merits = np.bincount(sources, merits)
+    strong = [i for i in np.argsort(-merits, kind="stable")[:100].tolist() if merits[i] > 0]
+
+    numbers = [i for i in strong if not columns[i].is_category and _is_free(plan, i)]
+    is_varied = [len(np.unique(own)) > 2 for own in copy_columns(team, few.table, numbers)]
+    numbers = [i for i, varies in zip(numbers, is_varied, strict=True) if varies][:STRONG_NUMBERS]
+    arithmetic = [
+        Recipe(operation, pair)
+        for pair, operation in product(_pairs_of(plan, numbers), ARITHMETIC)
+        if operation == "difference" or all(columns[i].kind is Kind.NUMBER for i in pair)
+    ]
+    pairs = _choose_best(team, plan, menu, few, arithmetic, n_wanted)
+
+    categories = [i for i in strong if columns[i].is_category][:STRONG_CATEGORIES]
+    lookups = [
+        recipe
+        for a, b in _pairs_of(plan, categories)
+        if len(columns[a].levels) * len(columns[b].levels) >= MIN_PAIR_LEVELS
+        for recipe in _statistics(plan, (a, b))[:3]
+    ]
+    if lookups:
+        more = draw_rows(team, plan, sample, CATEGORY_ROWS)
+        pairs += sorted(_choose_best(team, plan, menu, more, lookups, n_wanted), key=_by_columns)
+    return menu._replace(pairs=pairs)
+
+
+def _statistics(plan: Plan, columns: tuple[int, ...]) -> list[Recipe]:
+    outputs = range(min(plan.objective.n_outputs, MAX_OUTPUTS))
+    return [Recipe(COUNT, columns), *(Recipe(EFFECT, columns, output) for output in outputs)]
+
+
+def _by_columns(recipe: Recipe) -> tuple[int, ...]:
+    return recipe.columns
+
+
+def _is_free(plan: Plan, column: int) -> bool:
+    directions = plan.settings.monotone_constraints
+    return not (directions and directions[column])
+
+
+def _pairs_of(plan: Plan, columns: Sequence[int]) -> list[tuple[int, int]]:
+    groups = plan.settings.interaction_constraints
+    return [
+        (a, b)
+        for a, b in combinations(columns, 2)
+        if not groups or any(a in group and b in group for group in groups)
+    ]
+
+
+def _choose_best(
+    team: Team, plan: Plan, menu: Menu, sample: Sample, recipes: list[Recipe], n_wanted: int
+) -> list[Recipe]:
+    """Those that the trees use most, but for near copies of a source or of a better one."""
+    if not recipes:
+        return []
+    merits, ranks = _audition(team, plan, menu._replace(pairs=recipes), sample)
+    first, chosen = len(merits) - len(recipes), list[int]()
+    for i in np.argsort(-merits[first:], kind="stable").tolist():
+        if len(chosen) == n_wanted or not merits[first + i]:
+            break
+        rivals = [*recipes[i].columns, *(first + other for other in chosen)]
+        if np.abs(ranks[rivals] @ ranks[first + i]).max() < MAX_LIKENESS:
+            chosen.append(i)
+    return [recipes[i] for i in chosen]
+
+
+def _audition(
+    team: Team, plan: Plan, menu: Menu, sample: Sample
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each column's merit, and its ranks in a few rows, scaled so that products are correlations.
+
+    Gain alone favours the first splits, and the number of splits favours noise, so merit is both.
+    """
+    quick = replace(plan.settings, **_AUDITION_SETTINGS)
+    design = draw_up(team, replace(plan, settings=quick), menu, sample)
+    booster = start_style(team, design, AUDITION, OPEN_SETTINGS, 1.0)
+    n_rounds = AUDITION_ROUNDS * (3 if plan.settings.has_vector_leaves else 1)
+    for _ in range(n_rounds):
+        booster.add_round()
+    forest, table = (
+        booster.to_model(n_rounds, plan.classes).forest,
+        design.plans[True].training.table,
+    )
+    shares = forest.gain / (forest.gain.max() or 1.0)
+    gains, splits = (
+        np.bincount(forest.feature + 1, amounts, table.n_columns + 1)[1:]
+        for amounts in (shares, None)
+    )
+    ranks = np.zeros((table.n_columns, min(LIKENESS_ROWS, table.n_rows)))
+    if menu.pairs:
+        sources = {column for recipe in menu.pairs for column in recipe.columns}
+        wanted = [*sources, *range(table.n_columns - len(menu.pairs), table.n_columns)]
+        rows = np.linspace(0, table.n_rows - 1, ranks.shape[1]).astype(np.int64)
+        values = np.nan_to_num(copy_columns(team, table.take(rows), wanted))
+        ranks[wanted] = rankdata(values, axis=1) - (len(rows) + 1) / 2
+        ranks[wanted] /= np.maximum(np.linalg.norm(ranks[wanted], axis=1, keepdims=True), 1)
+    return gains * splits, ranks

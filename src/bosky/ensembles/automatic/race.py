@@ -1,0 +1,105 @@
+"""Trains each style without some rows, and finds the mix of them that does best on those."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.ensembles.automatic.designs import Design
+from bosky.ensembles.automatic.styles import Style, apply_style, start_style
+from bosky.ensembles.boosting import run_rounds
+from bosky.ensembles.folds import Together
+from bosky.ensembles.plan import Plan
+from bosky.ensembles.stopping import BestRound
+from bosky.objectives.metrics import Metric, Scored
+from bosky.runtime.team import Team
+
+Floats = NDArray[np.float64]
+
+# A style stops once rounds whose learning rates add up to this have not improved its score.
+PATIENCE = 3.0
+TOLERANCE = 3e-4
+MOST_PROGRESS = 200.0  # Rounds times the learning rate.
+TEMPERATURES = np.geomspace(1 / 1.5, 1.5, 17)
+
+
+class Result(NamedTuple):
+    style: Style
+    n_rounds: int
+    scores: list[float]  # After each round.
+    # For the held-out rows of all the folds, as (outputs, rows).
+    start: Floats
+    steps: Floats  # What the trees add to it.
+
+
+class _Remembering(BestRound):
+    """Keeps the held-out margins of the best round."""
+
+    def __init__(self, metric: Metric, patience: int, tolerance: float, live: list[Floats]) -> None:
+        super().__init__(metric, patience, tolerance)
+        self._live, self.margins = live, np.hstack(live)
+
+    def _judge(self, score: float) -> bool:
+        must_stop = super()._judge(score)
+        if self.n_rounds == self._n_seen:
+            np.concatenate(self._live, axis=1, out=self.margins)
+        return must_stop
+
+
+def run_style(
+    team: Team, plan: Plan, designs: Sequence[Design], style: Style, open_settings: frozenset[str]
+) -> Result:
+    """Each design is a fold, with one validation sample."""
+    boosters = [start_style(team, design, style, open_settings, 1.0) for design in designs]
+    settings = apply_style(designs[0], style, open_settings, 1.0)
+    # A vector tree serves only one mix of the classes.
+    rate = settings.learning_rate / (3 if settings.has_vector_leaves else 1)
+    schedule, metric = plan.schedule, plan.schedule.metrics[-1]
+    live, best = [booster._margins[1] for booster in boosters], None
+    if schedule.n_rounds is None or schedule.patience:
+        patience = schedule.patience or math.ceil(min(max(PATIENCE / rate, 10), 1000))
+        best = _Remembering(metric, patience, TOLERANCE * min(1, 5 * rate), live)
+    n_rounds = schedule.n_rounds or math.ceil(min(MOST_PROGRESS / rate, schedule.most_rounds))
+    schedule = replace(schedule, n_rounds=n_rounds, metrics=[metric])
+    history = run_rounds(f"Trying {style.name} trees", Together(boosters), schedule, best, None)
+    scores = history["validation_0"][metric.name]
+
+    starts = []
+    for booster, design in zip(boosters, designs, strict=True):
+        (sample,) = design.plans[False].validation
+        given = booster._base_margin if sample.margins is None else sample.margins
+        starts.append(np.broadcast_to(given, booster._margins[1].T.shape).T)
+    start, margins = np.hstack(starts), best.margins if best else np.hstack(live)
+    return Result(style, best.n_rounds if best else len(scores), scores, start, margins - start)
+
+
+def bind_loss(team: Team, metric: Metric, rows: Scored) -> Callable[[Floats], float]:
+    """From margins to the metric on these rows, with a sign that makes less better."""
+    score = metric.bind(team, rows)
+
+    def loss(margins: Floats) -> float:
+        rows.margins[:] = margins
+        found = -score() if metric.higher_is_better else score()
+        return math.inf if math.isnan(found) else found
+
+    return loss
+
+
+def choose_shares(
+    results: Sequence[Result], loss: Callable[[Floats], float], n_votes: int
+) -> Floats:
+    """Give one vote after another to the style that most improves the mix so far."""
+    votes, total = np.zeros(len(results)), np.zeros_like(results[0].steps)
+    for count in range(1, n_votes + 1):
+        winner = np.argmin([loss(one.start + (total + one.steps) / count) for one in results])
+        votes[winner] += 1
+        total += results[winner].steps
+    return votes / n_votes
+
+
+def choose_temperature(start: Floats, steps: Floats, loss: Callable[[Floats], float]) -> float:
+    """The factor on all the trees that makes probabilities neither too sure nor too timid."""
+    return float(min(TEMPERATURES, key=lambda one: (loss(start + one * steps), abs(one - 1))))

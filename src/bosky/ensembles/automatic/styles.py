@@ -1,0 +1,88 @@
+"""The styles of tree that race. They differ in many ways at once, so that their errors differ."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from bosky.ensembles.automatic.designs import Design
+from bosky.ensembles.automatic.linear import fit_linear_start
+from bosky.ensembles.newton_booster import NewtonBooster
+from bosky.ensembles.settings import Settings
+from bosky.runtime.team import Team
+
+# Lambda restrains small leaves smoothly, so there is next to no floor. Both count in typical rows.
+MIN_CHILD_WEIGHT = 0.01
+OPEN_SETTINGS = frozenset(
+    {
+        "learning_rate",
+        "max_depth",
+        "reg_lambda",
+        "min_child_weight",
+        "subsample",
+        "colsample_bytree",
+        "colsample_bynode",
+    }
+)
+
+
+class Style(NamedTuple):
+    name: str
+    learning_rate: float  # In the race.
+    max_depth: int
+    reg_lambda: float
+    subsample: float = 1.0
+    colsample_bytree: float = 1.0
+    colsample_bynode: float = 1.0
+    is_rich: bool = False  # Whether it sees the columns derived from pairs.
+    starts_linear: bool = False
+
+
+AUDITION = Style("audition", 0.25, 5, 3, 0.8, colsample_bytree=0.3, is_rich=True)
+
+# The best alone comes first, since a time limit may end the race there.
+STYLES = [
+    Style("rich", 0.15, 6, 20, 0.8, 0.5, 0.4, is_rich=True, starts_linear=True),
+    Style("plain", 0.12, 6, 1, colsample_bynode=0.7),
+    Style("shallow", 0.2, 3, 1, colsample_bynode=0.5),
+    Style("deep", 0.15, 9, 20, 0.8, 0.5, 0.5, is_rich=True),
+    Style("rich and shallow", 0.12, 4, 1, colsample_bytree=0.4, is_rich=True),
+    Style("random", 0.12, 6, 20, 0.8, colsample_bynode=0.3),
+]
+VECTOR_STYLES = [
+    Style("rich", 0.3, 7, 0.2, colsample_bytree=0.6, colsample_bynode=0.5, is_rich=True),
+    Style("shallow", 0.3, 4, 5, colsample_bynode=0.5),
+    Style("deep", 0.2, 10, 1, colsample_bynode=0.4, is_rich=True),
+]
+
+
+def choose_styles(effort: int, settings: Settings) -> list[Style]:
+    if settings.has_vector_leaves:
+        return VECTOR_STYLES[:effort]
+    return STYLES[: {1: 1, 2: 4, 3: 6}[effort]]
+
+
+def apply_style(
+    design: Design, style: Style, open_settings: frozenset[str], pace: float
+) -> Settings:
+    """Fill the open settings. `pace` is a factor on the learning rate."""
+    plan = design.plans[style.is_rich]
+    training = plan.training
+    unit = plan.objective.hessian_unit(training.targets, training.relative_weights)
+    unit *= training.mean_weight
+    values: dict[str, Any] = style._asdict() | {
+        "learning_rate": style.learning_rate * pace,
+        "reg_lambda": style.reg_lambda * unit,
+        "min_child_weight": MIN_CHILD_WEIGHT * unit,
+    }
+    return replace(plan.settings, **{name: values[name] for name in open_settings})
+
+
+def start_style(
+    team: Team, design: Design, style: Style, open_settings: frozenset[str], pace: float
+) -> NewtonBooster:
+    plan = replace(
+        design.plans[style.is_rich], settings=apply_style(design, style, open_settings, pace)
+    )
+    if style.starts_linear:
+        n_own_columns = design.plans[True].training.table.n_columns - len(design.learnt)
+        plan = replace(plan, earlier=fit_linear_start(team, plan, design.slopes, n_own_columns))
+    return plan.start_booster(team, plan.training, plan.validation)
