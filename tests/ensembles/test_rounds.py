@@ -139,7 +139,7 @@ def test_a_nan_metric_cannot_stop_training():
 @pytest.mark.parametrize("n_rows", [300, 2500])
 def test_automatic_rounds_are_near_the_best_and_use_all_rows(n_rows):
     (X, y), (X_test, y_test) = make_rows(n_rows), make_rows(3000, seed=1)
-    fitted = BoskyRegressor().fit(X, y)
+    fitted = BoskyRegressor(effort=0).fit(X, y)
     long = BoskyRegressor(200).fit(X, y, eval_set=(X_test, y_test))
     curve = long.evals_result_["validation_0"]["rmse"]
     assert curve[fitted.n_estimators_ - 1] < 1.02 * min(curve) < curve[-1]
@@ -149,7 +149,7 @@ def test_automatic_rounds_are_near_the_best_and_use_all_rows(n_rows):
 
 
 def test_automatic_rounds_follow_an_eval_set():
-    fitted = BoskyRegressor().fit(X, y, eval_set=VALID)
+    fitted = BoskyRegressor(effort=0).fit(X, y, eval_set=VALID)
     assert len(fitted.evals_result_["validation_0"]["rmse"]) == fitted.n_estimators_ + 50
 
 
@@ -200,7 +200,7 @@ def test_verbose_prints_scores(verbose, numbers, capsys):
 def test_progress_bar(is_terminal, quiet_seconds, verbose, is_shown, monkeypatch, capsys):
     monkeypatch.setattr("bosky.ensembles.progress.QUIET_SECONDS", quiet_seconds)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
-    BoskyRegressor(verbose=verbose).fit(X, y)
+    BoskyRegressor(effort=0, verbose=verbose).fit(X, y)
     shown = capsys.readouterr().err
     assert ("Choosing the rounds" in shown) == ("Boosting" in shown) == is_shown
 

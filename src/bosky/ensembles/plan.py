@@ -36,6 +36,7 @@ class Plan:
     def start_booster(
         self, team: Team, training: Sample, validation: Sequence[Sample]
     ) -> NewtonBooster:
-        kind = DartBooster if self.settings.dropout else NewtonBooster
-        kind = VectorBooster if self.settings.has_vector_leaves else kind
+        kind: type[NewtonBooster] = DartBooster if self.settings.dropout else NewtonBooster
+        if self.settings.has_vector_leaves:
+            kind = VectorBooster
         return kind(team, self.objective, self.settings, training, validation, self.earlier)

@@ -31,6 +31,7 @@ class BoskyRanker(_Booster):
         sample_weight_eval_set: Any = None,
         base_margin_eval_set: Any = None,
         init_model: Any = None,
+        groups: Any = None,
     ) -> Self:
         """Learn from each row's relevance y. The other arguments are as for `BoskyRegressor`.
 
@@ -59,7 +60,7 @@ class BoskyRanker(_Booster):
             judged = Judged(pairs[i][1], qids[i], f"eval_qid[{i}]")
             pairs[i] = pairs[i][0], judged
             weight_sets.append(weights_by_row(weights, f"sample_weight_eval_set[{i}]", judged))
-        return self._fit(*planned, effort, None, pairs, weight_sets, base_margin_eval_set)
+        return self._fit(*planned, effort, groups, pairs, weight_sets, base_margin_eval_set)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, qid: Any = None) -> float:
         """The last `eval_metric`, or else the objective's own."""

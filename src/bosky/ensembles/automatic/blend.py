@@ -51,7 +51,7 @@ class Blend:
         first = self._members[0].booster
         _, targets, weights, given = [self._plan.training, *self._plan.validation][sample]
         if (metric.name, sample) not in self._scorers:
-            scored = Scored(targets, np.empty(first._margins[sample].shape), weights)
+            scored = Scored(targets, first._margins[sample].copy(), weights)
             self._scorers[metric.name, sample] = scored, metric.bind(self._team, scored)
         scored, scorer = self._scorers[metric.name, sample]
         start = first._base_margin[:, np.newaxis] if given is None else given.T

@@ -40,6 +40,7 @@ MAX_RACE_ROWS = 100_000
 RACE_TIME_SHARE = 0.45
 ROUNDS_BY_ROWS = 0.5  # The best number of rounds grows about as this power of the rows.
 MIN_ROWS_FOR_TEMPERATURE = 500
+VECTOR_ROUNDS = 6  # Such a round teaches the classes about a sixth of what one tree each would.
 
 
 class Effort(NamedTuple):
@@ -119,24 +120,25 @@ def _race(
 ) -> Verdict:
     objective, schedule = plan.objective, plan.schedule.for_trial(RACE_TIME_SHARE)
     designs = [draw_up(team, plan, menu, kept, [judge]) for kept, judge in splits]
-    # Then the trees must be those of one style, one for each round.
-    is_counted = schedule.n_rounds is not None
-    may_start_linear = plan.objective.n_outputs * plan.settings.num_parallel_tree == 1 and not (
-        is_counted or plan.validation or plan.settings.dropout or objective.leaf_quantiles
+    is_counted = schedule.n_rounds is not None  # Then a round is one round of one style.
+    may_start_linear = (
+        objective.n_outputs == plan.settings.num_parallel_tree == 1
+        and {"max_depth", "learning_rate"} <= choices.open_settings
+        and not (is_counted or plan.validation or plan.settings.dropout or objective.leaf_quantiles)
     )
-    results = []
-    for style in choose_styles(choices.effort, plan.settings):
+    results: list[Result] = []
+    for style in choose_styles(choices.effort, plan.settings, splits[0][0].table.n_rows):
         style = style._replace(starts_linear=style.starts_linear and may_start_linear)
         trial = replace(plan, schedule=schedule)
-        results.append(run_style(team, trial, designs, style, choices.open_settings))
+        results.append(run_style(team, trial, designs, style, choices.open_settings, results))
         if monotonic() > schedule.deadline:
             break
 
     start, metric = results[0].start, schedule.metrics[-1]
-    rows = Scored(held_out.targets, np.empty_like(start), held_out.weights)
+    rows = Scored(held_out.targets, start.copy(order="C"), held_out.weights)
     loss = bind_loss(team, metric, rows)
     weights = choose_shares(results, loss, 1 if is_counted else EFFORTS[choices.effort].n_votes)
-    steps = sum(weight * result.steps for weight, result in zip(weights, results, strict=True))
+    steps = np.average([result.steps for result in results], axis=0, weights=weights)
     temperature = 1.0
     has_probabilities = plan.classes is not None and objective.metric.endswith("logloss")
     if has_probabilities and not is_counted and start.shape[1] >= MIN_ROWS_FOR_TEMPERATURE:
@@ -155,7 +157,8 @@ def _pace(
         return plan.schedule.n_rounds, 1.0
     effort, n_rounds, slowing = EFFORTS[choices.effort], result.n_rounds, 1.0
     if "learning_rate" in choices.open_settings:
-        slowing = min(max(effort.n_rounds / n_rounds, 1), effort.slowing, max(affordable, 0.5))
+        wanted = effort.n_rounds * (VECTOR_ROUNDS if plan.settings.has_vector_leaves else 1)
+        slowing = min(max(wanted / n_rounds, 1), effort.slowing, max(affordable, 0.5))
     n_rounds = math.ceil(n_rounds * slowing * growth**ROUNDS_BY_ROWS)
     return min(n_rounds, plan.schedule.most_rounds), 1 / slowing
 

@@ -27,7 +27,7 @@ MIN_AUDITION_ROWS, NUMBER_ROWS, CATEGORY_ROWS = 200, 6_000, 30_000
 AUDITION_ROUNDS = 30
 STRONG_NUMBERS, STRONG_CATEGORIES = 10, 8
 MIN_PAIR_LEVELS = 1000  # Trees cross smaller categories well enough themselves.
-MAX_LIKENESS = 0.97  # A rank correlation above this marks a mere copy of another column.
+MAX_LIKENESS = 0.995  # A rank correlation above this marks a mere copy of another column.
 LIKENESS_ROWS = 256
 _AUDITION_SETTINGS: dict[str, Any] = {
     "tree_method": "hist",
@@ -154,4 +154,4 @@ def _audition(
         values = np.nan_to_num(copy_columns(team, table.take(rows), wanted))
         ranks[wanted] = rankdata(values, axis=1) - (len(rows) + 1) / 2
         ranks[wanted] /= np.maximum(np.linalg.norm(ranks[wanted], axis=1, keepdims=True), 1)
-    return gains * splits, ranks
+    return np.asarray(gains * splits, np.float64), ranks

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from bosky.ensembles.automatic.designs import Design
 from bosky.ensembles.automatic.styles import Style, apply_style, start_style
 from bosky.ensembles.boosting import run_rounds
+from bosky.ensembles.callbacks import Round
 from bosky.ensembles.folds import Together
 from bosky.ensembles.plan import Plan
 from bosky.ensembles.stopping import BestRound
@@ -23,6 +25,7 @@ Floats = NDArray[np.float64]
 PATIENCE = 3.0
 TOLERANCE = 3e-4
 MOST_PROGRESS = 200.0  # Rounds times the learning rate.
+HOPELESS_GAP, LEAST_ROUNDS = 0.06, 50
 TEMPERATURES = np.geomspace(1 / 1.5, 1.5, 17)
 
 
@@ -50,7 +53,12 @@ class _Remembering(BestRound):
 
 
 def run_style(
-    team: Team, plan: Plan, designs: Sequence[Design], style: Style, open_settings: frozenset[str]
+    team: Team,
+    plan: Plan,
+    designs: Sequence[Design],
+    style: Style,
+    open_settings: frozenset[str],
+    rivals: Sequence[Result],
 ) -> Result:
     """Each design is a fold, with one validation sample."""
     boosters = [start_style(team, design, style, open_settings, 1.0) for design in designs]
@@ -63,7 +71,8 @@ def run_style(
         patience = schedule.patience or math.ceil(min(max(PATIENCE / rate, 10), 1000))
         best = _Remembering(metric, patience, TOLERANCE * min(1, 5 * rate), live)
     n_rounds = schedule.n_rounds or math.ceil(min(MOST_PROGRESS / rate, schedule.most_rounds))
-    schedule = replace(schedule, n_rounds=n_rounds, metrics=[metric])
+    callbacks = [partial(_is_outrun, metric, rivals)] if best and rivals else []
+    schedule = replace(schedule, n_rounds=n_rounds, callbacks=callbacks)
     history = run_rounds(f"Trying {style.name} trees", Together(boosters), schedule, best, None)
     scores = history["validation_0"][metric.name]
 
@@ -74,6 +83,18 @@ def run_style(
         starts.append(np.broadcast_to(given, booster._margins[1].T.shape).T)
     start, margins = np.hstack(starts), best.margins if best else np.hstack(live)
     return Result(style, best.n_rounds if best else len(scores), scores, start, margins - start)
+
+
+def _is_outrun(metric: Metric, rivals: Sequence[Result], finished: Round) -> bool:
+    """Whether a rival was far better after as many rounds, and has nearly finished by then."""
+    score, sign = finished.scores["validation_0"][metric.name], -1 if metric.higher_is_better else 1
+    for rival in rivals:
+        if finished.number >= max(rival.n_rounds / 2, LEAST_ROUNDS):
+            theirs = rival.scores[min(finished.number, rival.n_rounds) - 1]
+            scale = abs(theirs - rival.scores[0]) if metric.has_arbitrary_zero else abs(theirs)
+            if sign * (score - theirs) > HOPELESS_GAP * scale:
+                return True
+    return False
 
 
 def bind_loss(team: Team, metric: Metric, rows: Scored) -> Callable[[Floats], float]:
@@ -94,7 +115,8 @@ def choose_shares(
     """Give one vote after another to the style that most improves the mix so far."""
     votes, total = np.zeros(len(results)), np.zeros_like(results[0].steps)
     for count in range(1, n_votes + 1):
-        winner = np.argmin([loss(one.start + (total + one.steps) / count) for one in results])
+        losses = [loss(one.start + (total + one.steps) / count) for one in results]
+        winner = losses.index(min(losses))
         votes[winner] += 1
         total += results[winner].steps
     return votes / n_votes

@@ -1,5 +1,6 @@
 """The styles of tree that race. They differ in many ways at once, so that their errors differ."""
 
+import math
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -48,16 +49,23 @@ STYLES = [
     Style("random", 0.12, 6, 20, 0.8, colsample_bynode=0.3),
 ]
 VECTOR_STYLES = [
-    Style("rich", 0.3, 7, 0.2, colsample_bytree=0.6, colsample_bynode=0.5, is_rich=True),
-    Style("shallow", 0.3, 4, 5, colsample_bynode=0.5),
-    Style("deep", 0.2, 10, 1, colsample_bynode=0.4, is_rich=True),
+    Style("deep", 0.3, 8, 0.2, colsample_bytree=0.6, colsample_bynode=0.5, is_rich=True),
+    Style("shallow", 0.4, 4, 5, colsample_bynode=0.5),
+    Style("plain", 0.3, 7, 0.05, colsample_bynode=0.3),
 ]
+# From this depth, a style's trees get one more level each time that the rows double past these.
+DEEP, DEEP_ROWS, MAX_DEPTH = 8, 16_000, 12
 
 
-def choose_styles(effort: int, settings: Settings) -> list[Style]:
-    if settings.has_vector_leaves:
-        return VECTOR_STYLES[:effort]
-    return STYLES[: {1: 1, 2: 4, 3: 6}[effort]]
+def choose_styles(effort: int, settings: Settings, n_rows: int) -> list[Style]:
+    styles = VECTOR_STYLES if settings.has_vector_leaves else STYLES
+    extra = max(0, round(math.log2(n_rows / DEEP_ROWS)))
+    return [
+        style._replace(
+            max_depth=min(style.max_depth + extra * (style.max_depth >= DEEP), MAX_DEPTH)
+        )
+        for style in styles[: {1: 1, 2: 4, 3: 6}[effort]]
+    ]
 
 
 def apply_style(
