@@ -96,7 +96,8 @@ def derive(
             out[row] = a[row] + sign * b[row]
     elif operation <= _RATIO:
         for row in range(len(out)):
-            out[row] = a[row] * b[row] if operation == _PRODUCT else a[row] / b[row]
+            # Adding 0 turns -0 into 0, which is all that a sparse matrix or a file can say.
+            out[row] = a[row] * b[row] if operation == _PRODUCT else a[row] / (b[row] + 0.0)
     elif operation == _LOOKUP:
         for row in range(len(out)):
             key = 0

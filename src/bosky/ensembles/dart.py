@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.ensembles.callbacks import Scores
+from bosky.ensembles.draws import generator
 from bosky.ensembles.newton_booster import NewtonBooster
 from bosky.ensembles.settings import Dropout
 from bosky.model.forest import Forest
@@ -48,7 +49,7 @@ class DartBooster(NewtonBooster):
         return {}
 
     def _draw(self, dropout: Dropout, weights: NDArray[np.float64]) -> NDArray[np.int64]:
-        random = np.random.default_rng([self._settings.seed, self.n_rounds])
+        random = generator(self._settings.seed, "drops", self.n_rounds)
         if not len(weights) or random.random() < dropout.skip_drop:
             return np.empty(0, np.int64)
         is_weighted = dropout.sample_type == "weighted"

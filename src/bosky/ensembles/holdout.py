@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.ensembles.boosting import run_rounds
+from bosky.ensembles.draws import generator
 from bosky.ensembles.folds import Fold, Folds
 from bosky.ensembles.plan import Plan
 from bosky.ensembles.sample import Sample
@@ -55,7 +56,7 @@ def deal_folds(plan: Plan, sample: Sample, enough_rows: int) -> list[Fold]:
 
 def _deal(count: int, strata: NDArray[Any] | None, seed: int) -> NDArray[np.int64]:
     """Each row's fold. Rows are dealt out by stratum, so that every fold gets its share of each."""
-    order = np.random.default_rng(seed).permutation(count)
+    order = generator(seed, "folds").permutation(count)
     if strata is not None:
         size = np.bincount(strata)[strata]
         order = order[size[order] > 1]  # A lone row must be learnt from.

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.ensembles.callbacks import Scores
+from bosky.ensembles.draws import generator
 from bosky.ensembles.newton_booster import NewtonBooster
 from bosky.growing.newton.rules import Rules, best_step
 from bosky.model.forest import Forest
@@ -40,8 +41,11 @@ class VectorBooster(NewtonBooster):
         return Mix(self._team, self._gradients, self._samples[0].targets)
 
     def _add_trees(self, weight: float = 1.0) -> Scores:
-        n_classes, random = self._loss.n_outputs, [self._settings.seed, self.n_rounds]
-        self._mix.differentiate(np.random.default_rng(random).standard_normal(n_classes))
+        n_classes, random = (
+            self._loss.n_outputs,
+            generator(self._settings.seed, "mix", self.n_rounds),
+        )
+        self._mix.differentiate(random.standard_normal(n_classes))
         self._grower.add_tree(self.n_rounds, 0.0)  # Its own leaf values are of no use.
         forest = self._grower.forest
         start, stop = forest.arrays.first_node[forest.n_trees - 1 : forest.n_trees + 1].tolist()

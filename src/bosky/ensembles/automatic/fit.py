@@ -54,7 +54,7 @@ class Effort(NamedTuple):
 
 EFFORTS = {
     1: Effort(500, 12, 1, 100, 1.5),
-    2: Effort(1000, 16, 4, 300, 2),
+    2: Effort(600, 20, 4, 300, 2),
     3: Effort(20_000, 32, 8, 2000, 4),
 }
 

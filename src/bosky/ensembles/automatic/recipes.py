@@ -13,6 +13,7 @@ from bosky.data.deriving import extend_table
 from bosky.data.schema import Column
 from bosky.data.table import Table
 from bosky.ensembles.automatic.slopes import Slopes
+from bosky.ensembles.draws import generator
 from bosky.ensembles.sample import Sample
 from bosky.runtime.team import Team
 
@@ -34,7 +35,7 @@ class Learnt(NamedTuple):
 
 
 def learn(table: Table, slopes: Slopes, recipes: Sequence[Recipe], seed: int) -> list[Learnt]:
-    fold = np.random.default_rng(seed).integers(N_FOLDS, size=table.n_rows)
+    fold = generator(seed, "statistics").integers(N_FOLDS, size=table.n_rows)
     learnt, keyed_columns = [], None
     for operation, columns, output in recipes:
         if operation not in (COUNT, EFFECT):

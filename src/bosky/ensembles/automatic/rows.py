@@ -5,6 +5,7 @@ import numpy as np
 from bosky.binning.reading import copy_columns, resolve_rows
 from bosky.data.layout import Layout
 from bosky.data.table import Table
+from bosky.ensembles.draws import generator
 from bosky.ensembles.plan import Plan
 from bosky.ensembles.sample import Sample
 from bosky.runtime.team import Team
@@ -12,7 +13,7 @@ from bosky.runtime.team import Team
 
 def draw_rows(team: Team, plan: Plan, sample: Sample, most_rows: int) -> Sample:
     """About `most_rows`, in whole queries. They are copied, so that derived columns stay short."""
-    n_rows, random = sample.table.n_rows, np.random.default_rng(plan.settings.seed)
+    n_rows, random = sample.table.n_rows, generator(plan.settings.seed, "rows")
     if n_rows <= most_rows:
         return sample
     queries = plan.objective.queries(sample.targets)

@@ -41,10 +41,10 @@ AUDITION = Style("audition", 0.25, 5, 3, 0.8, colsample_bytree=0.3, is_rich=True
 
 # The best alone comes first, since a time limit may end the race there.
 STYLES = [
-    Style("rich", 0.15, 6, 20, 0.8, 0.5, 0.4, is_rich=True, starts_linear=True),
-    Style("plain", 0.12, 6, 1, colsample_bynode=0.7),
-    Style("shallow", 0.2, 3, 1, colsample_bynode=0.5),
-    Style("deep", 0.15, 9, 20, 0.8, 0.5, 0.5, is_rich=True),
+    Style("rich", 0.18, 6, 20, 0.8, 0.5, 0.4, is_rich=True, starts_linear=True),
+    Style("plain", 0.14, 6, 1, colsample_bynode=0.7),
+    Style("shallow", 0.25, 3, 1, colsample_bynode=0.5),
+    Style("deep", 0.18, 9, 20, 0.8, 0.5, 0.5, is_rich=True),
     Style("rich and shallow", 0.12, 4, 1, colsample_bytree=0.4, is_rich=True),
     Style("random", 0.12, 6, 20, 0.8, colsample_bynode=0.3),
 ]
