@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -110,6 +112,17 @@ def test_binary_files_and_slices(tmp_path, data):
             xgb.DMatrix(path)
 
 
+@pytest.mark.parametrize("data", [FRAME, csr_array(np.nan_to_num(X))], ids=["frame", "sparse"])
+def test_a_binary_file_with_a_wrong_byte_is_refused_or_harmless(tmp_path, data):
+    matrix, path = xgb.DMatrix(data, Y).slice(range(5)), tmp_path / "rows"
+    matrix.save_binary(path)
+    whole, random = path.read_bytes(), np.random.default_rng(0)
+    for place, byte in zip(random.integers(len(whole), size=150), random.bytes(150)):
+        path.write_bytes(whole[:place] + bytes([byte]) + whole[place + 1 :])
+        with suppress(XGBoostError):
+            assert describe(xgb.DMatrix(path)) == describe(matrix)
+
+
 class Batches(xgb.DataIter):
     def __init__(self, data, labels, **options):
         super().__init__(**options)
@@ -148,7 +161,11 @@ def test_batches_in_memory_and_on_disk_give_the_model_of_the_whole(tmp_path, kin
 def test_max_bin_of_a_quantile_matrix():
     matrix = xgb.QuantileDMatrix(X, Y, max_bin=3)
     nodes = xgb.train({}, matrix, 5).trees_to_dataframe()
-    assert nodes[nodes.Split < 100].groupby("Feature").Split.nunique().max() == 2
+    starts, edges = matrix.get_quantile_cut()
+    assert starts.tolist() == [0, 4, 8, 12, 16, 20]
+    for i, own in enumerate(edges.reshape(5, 4)):
+        assert {*own[1:3]} & {*nodes.Split[nodes.Feature == f"f{i}"]}
+        assert {*own} >= {*nodes.Split[nodes.Feature == f"f{i}"]}
     with pytest.raises(XGBoostError, match="max_bin"):
         xgb.train({"max_bin": 16}, matrix)
 

@@ -46,7 +46,9 @@ def read_batches(
     """One pass. Each batch is a copy, since the source may use its memory again."""
     waiting: list[Batch] = []
 
-    def input_data(*, data: Any, **info: Any) -> None:
+    def input_data(*others: Any, data: Any = None, **info: Any) -> None:
+        if others:
+            raise TypeError("Keyword arguments only, as in input_data(data=X, label=y).")
         given = {name: values for name, values in info.items() if values is not None}
         for name in given.keys() - _BY_COLUMN:
             given[name] = read_numbers(given[name], name).copy()

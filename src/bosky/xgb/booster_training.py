@@ -71,7 +71,7 @@ class Training(Stored):
     ) -> list[Score]:
         """The scores in the line of `eval_set`, as numbers."""
         if (
-            "eval_metric" not in self._parameters
+            not self._parameters.get("eval_metric")
             and self._session
             and not self._session.is_supplied
         ):

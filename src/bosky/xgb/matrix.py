@@ -13,9 +13,12 @@ from scipy.sparse import csr_matrix
 
 from bosky.data.matching import check_rows
 from bosky.data.streams.scan import Scan
+from bosky.estimators.booster_parameters import DEFAULT_MAX_BIN, MAX_BIN
+from bosky.estimators.checks import check_integer
 from bosky.xgb.batches import DataIter, gather_batches, read_batches, store_batches
 from bosky.xgb.categories import Categories
 from bosky.xgb.conventions import XGBoostError, prefers_keywords, reporting
+from bosky.xgb.cuts import list_cuts
 from bosky.xgb.features import Features, read_features
 from bosky.xgb.matrix_files import read_file, write_binary
 from bosky.xgb.matrix_info import BY_ROW, Info
@@ -113,6 +116,11 @@ class DMatrix(Info):
 
     def get_categories(self, export_to_arrow: bool = False) -> Categories:
         return Categories(self._names, self.num_col(), self.features.levels)
+
+    def get_quantile_cut(self) -> tuple[NDArray[np.uint64], NDArray[np.float32]]:
+        """Where each column's entries start, and the edges of its bins under `max_bin`."""
+        max_bin = check_integer("max_bin", self.max_bin or DEFAULT_MAX_BIN, 2, MAX_BIN)
+        return list_cuts(self.features, self._types, self.row_weights(), max_bin)
 
     def slice(self, rindex: Any, allow_groups: bool = False) -> "DMatrix":
         """A matrix of these rows. Groups are dropped, and so must be allowed to be."""

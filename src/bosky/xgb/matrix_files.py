@@ -99,5 +99,5 @@ def _read_binary(path: Path) -> Contents:
             if not np.isin(codes[codes == codes], np.arange(len(levels))).all():
                 raise ValueError("a category's code is out of range")
         return features, arrays | lists
-    except (LookupError, TypeError, ValueError) as error:
+    except Exception as error:  # Damage makes zipfile and NumPy raise errors of many kinds.
         raise XGBoostError(f"{path} is not a file from save_binary: {error}.") from error
