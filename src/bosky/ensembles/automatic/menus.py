@@ -52,7 +52,7 @@ def choose_basic(plan: Plan) -> Menu:
 
 
 def add_pairs(team: Team, plan: Plan, menu: Menu, sample: Sample, n_wanted: int) -> Menu:
-    """Add up to `n_wanted` columns from pairs of numbers, and as many from pairs of categories."""
+    """Add up to `n_wanted` columns from pairs of numbers, and twice that from categories."""
     if sample.table.n_rows < MIN_AUDITION_ROWS:
         return menu
     few, columns = draw_rows(team, plan, sample, NUMBER_ROWS), sample.table.schema.columns
@@ -80,7 +80,7 @@ def add_pairs(team: Team, plan: Plan, menu: Menu, sample: Sample, n_wanted: int)
     ]
     if lookups:
         more = draw_rows(team, plan, sample, CATEGORY_ROWS)
-        pairs += sorted(_choose_best(team, plan, menu, more, lookups, n_wanted), key=_by_columns)
+        pairs += sorted(_choose_best(team, plan, menu, more, lookups, 2 * n_wanted), key=_by_columns)
     return menu._replace(pairs=pairs)
 
 
