@@ -162,6 +162,8 @@ def test_an_estimator_reloads_with_its_best_round(tmp_path):
     assert_array_equal(loaded.predict(X), best.inplace_predict(X))
     assert_array_equal(loaded.predict_proba(X), model.predict_proba(X))
     assert_array_equal(bosky.load(path).predict(X), model.predict(X))
+    longer = xgb.XGBClassifier(n_estimators=2).fit(X, labels, xgb_model=model)
+    assert_array_equal(longer.predict_proba(X), longer.get_booster().inplace_predict(X))
     with pytest.raises(TypeError, match="classifier"):
         xgb.XGBRegressor().load_model(path)
     with pytest.raises(ValueError, match="Invalid classes"):

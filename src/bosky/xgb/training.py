@@ -51,6 +51,8 @@ def train(
     """
     evals = list(evals or ())
     booster = Booster(params, [dtrain, *(matrix for matrix, _ in evals)], xgb_model)
+    if num_boost_round:  # An earlier best round would hide the new ones from an estimator.
+        booster.set_attr(best_iteration=None, best_score=None)
 
     def advance(model: Booster, epoch: int) -> list[Score]:
         model.update(dtrain, epoch, obj)
