@@ -2,9 +2,13 @@
 
 import numpy as np
 import pandas as pd
+import xgboost
 from numpy.testing import assert_allclose
 
 CITIES = ["Lima", "Åre", "東京", "Oslo", "", 'say "so"\\', "Pune"]
+# Earlier releases garble non-ASCII levels from pandas, and leave quantiles unsorted.
+IS_NEW_XGBOOST = tuple(map(int, xgboost.__version__.split(".")[:2])) >= (3, 4)
+ASCII_CITIES = [city.encode("ascii", "backslashreplace").decode() for city in CITIES]
 
 
 def make_numbers(seed=0, n_rows=300, gaps=True):
@@ -18,15 +22,15 @@ def make_numbers(seed=0, n_rows=300, gaps=True):
     return X * [1, 1e-3, 1e5, 1], y
 
 
-def make_frame(seed=0, n_rows=600):
+def make_frame(seed=0, n_rows=600, cities=CITIES):
     """Numbers, text levels that are not in order, and a hundred integer levels; all with gaps."""
     random = np.random.default_rng(seed)
-    city, shop = random.integers(-1, len(CITIES), n_rows), random.integers(-1, 100, n_rows)
+    city, shop = random.integers(-1, len(cities), n_rows), random.integers(-1, 100, n_rows)
     size = np.where(random.random(n_rows) < 0.1, np.nan, random.normal(size=n_rows))
     X = pd.DataFrame(
         {
             "größe": size.astype(np.float32),
-            "city": pd.Categorical.from_codes(city, CITIES),
+            "city": pd.Categorical.from_codes(city, cities),
             "shop": pd.Categorical.from_codes(shop, np.arange(100) * 10 - 50),
         }
     )

@@ -5,9 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 import xgboost as xgb
-from exchange import assert_close, make_frame, make_numbers, near_thresholds, to_classes
+from exchange import (
+    ASCII_CITIES,
+    CITIES,
+    IS_NEW_XGBOOST,
+    assert_close,
+    make_frame,
+    make_numbers,
+    near_thresholds,
+    to_classes,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from model_builders import (
@@ -65,7 +75,7 @@ def test_random_trees_route_every_float32_alike(export, seed, width, n_outputs):
     ],
 )
 def test_every_learner_on_a_frame(export, learner, n_classes):
-    frame, y = make_frame(n_rows=300)
+    frame, y = make_frame(n_rows=300, cities=ASCII_CITIES)
     estimator = getattr(bosky, learner)(**{} if "Tree" in learner else {"n_estimators": 3})
     model = estimator.fit(frame, to_classes(y, n_classes) if n_classes else y).model_
     for name in "city", "shop":  # XGBoost refuses unseen levels, even if no row has them.
@@ -82,6 +92,18 @@ def test_every_learner_on_a_frame(export, learner, n_classes):
         assert_close(wrapper.predict_proba(frame), expected)
 
 
+def test_non_ascii_levels_are_written_rightly_and_earlier_releases_are_warned_of(export):
+    frame = pd.DataFrame({"city": pd.Categorical(CITIES, CITIES)})
+    model = bosky.DecisionTreeRegressor().fit(frame, np.arange(7.0)).model_
+    with pytest.warns(UserWarning, match="3.1 to 3.3 misread .* 'city'.* Polars"):
+        booster = export(model)
+    enums = pl.DataFrame({"city": pl.Series(CITIES, dtype=pl.Enum(CITIES))})
+    assert_close(booster.inplace_predict(enums), np.arange(7.0))
+    if IS_NEW_XGBOOST:
+        assert_close(booster.inplace_predict(frame), np.arange(7.0))
+
+
+@pytest.mark.filterwarnings("ignore:XGBoost before 3.4")
 @pytest.mark.parametrize(
     ("link", "base", "classes"),
     [
@@ -104,9 +126,11 @@ def test_links_and_starting_scores(export, link, base, classes, n_trees):
     rows, booster = np.array([[0.0], [1.0], [np.nan]]), export(model)
     assert_close(booster.inplace_predict(rows, predict_type="margin"), model.predict_margin(rows))
     expected = model.predict(rows) if classes is None else model.predict_proba(rows)
-    assert_close(booster.inplace_predict(rows), expected)
+    found = booster.inplace_predict(rows)
+    assert_close(np.sort(found) if link == "sorted" and not IS_NEW_XGBOOST else found, expected)
 
 
+@pytest.mark.filterwarnings("ignore:XGBoost before 3.4")
 @pytest.mark.parametrize(
     ("objective", "parameters"),
     [
@@ -174,6 +198,8 @@ def test_what_xgboost_will_do_differently_is_reported(export):
     assert caught[0].filename == __file__
     with pytest.warns(UserWarning, match="missing=-999"):
         export(make_model(make_tree(0.0), schema=replace(make_schema(), missing=-999)))
+    with pytest.warns(UserWarning, match="before 3.4 does not sort"):
+        export(make_model(make_tree(0.0), link="sorted", base_margin=np.zeros(2)))
 
 
 STUMP = make_tree(split(0, 0.5, 0.0, 1.0))
@@ -188,7 +214,7 @@ STUMP = make_tree(split(0, 0.5, 0.0, 1.0))
         (
             make_tree(split(1, 0.5, 0.0, 1.0)),
             {"derived": (Derived("sum", (0, 0)),)},
-            "derived columns; fit with a whole number of n_estimators",
+            "derived columns; fit with derived_columns=False",
         ),
         (STUMP, {"schema": learn_table([[2**60], [2**60 + 1]]).schema}, "values of 'x0' are too"),
         (STUMP, {"schema": learn_table([[0.5]], categorical_features=[0]).schema}, "levels.*'x0'"),

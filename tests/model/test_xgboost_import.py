@@ -5,7 +5,16 @@ import json
 import numpy as np
 import pytest
 import xgboost as xgb
-from exchange import assert_close, make_frame, make_numbers, near_thresholds, to_classes
+from exchange import (
+    ASCII_CITIES,
+    CITIES,
+    IS_NEW_XGBOOST,
+    assert_close,
+    make_frame,
+    make_numbers,
+    near_thresholds,
+    to_classes,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from model_builders import assert_same_forest
@@ -151,7 +160,7 @@ def test_covers_gains_and_inner_values_are_those_of_xgboost():
 @pytest.mark.parametrize("parameters", [{}, {"max_cat_to_onehot": 500}])
 @pytest.mark.parametrize("dtype", ["int64", "int16", "uint8", "uint32"])
 def test_levels_are_matched_by_value(parameters, dtype):
-    frame, y = make_frame()
+    frame, y = make_frame(cities=CITIES if IS_NEW_XGBOOST else ASCII_CITIES)
     frame["shop"] = frame["shop"].cat.rename_categories(np.arange(250, 50, -2).astype(dtype))
     booster = train(parameters, y, frame)
     for encoding in "json", "ubj":

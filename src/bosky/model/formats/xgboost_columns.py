@@ -106,6 +106,11 @@ def choose_types(schema: Schema) -> list[int]:
     return [_INT64 if c.levels and isinstance(c.levels[0], int) else _TEXT for c in schema.columns]
 
 
+def is_garbled_by_pandas(column: Column) -> bool:
+    """Before 3.4, XGBoost counts a level's characters where it should count its bytes."""
+    return any(isinstance(level, str) and not level.isascii() for level in column.levels)
+
+
 def _has_codes(column: Column) -> bool:
     return all(isinstance(level, int) and 0 <= level < MAX_CODE for level in column.levels)
 

@@ -11,7 +11,7 @@ from bosky.model.forest import LEAF, Forest
 from bosky.model.formats.documents import Document, encode_json
 from bosky.model.formats.nodes import Floats, require
 from bosky.model.formats.ubjson import encode_ubjson
-from bosky.model.formats.xgboost_columns import choose_types, write_recoder
+from bosky.model.formats.xgboost_columns import choose_types, is_garbled_by_pandas, write_recoder
 from bosky.model.formats.xgboost_objectives import (
     SORTS_QUANTILES,
     to_base_margin,
@@ -34,7 +34,9 @@ def write_xgboost(model: Parts, *, binary: bool) -> Iterator[bytes]:
     kept = model.details.get("xgboost", {})
     version = kept.get("version", [*SORTS_QUANTILES, 0])
     objective = write_objective(model, kept.get("objective"), version)
-    _check_columns(model, is_native="xgboost" not in model.details)
+    _check_columns(model)
+    if "xgboost" not in model.details:
+        _warn_of_differences(model)
     level_types = kept["level_types"] if "level_types" in kept else choose_types(model.schema)
     recoder, codes = write_recoder(model.schema, level_types)
     forest, base_margin, per_round = _arrange_trees(model, kept)
@@ -78,12 +80,12 @@ def _has_one_target(model: Parts) -> bool:
     return isinstance(model.classes, np.ndarray)
 
 
-def _check_columns(model: Parts, is_native: bool) -> None:
+def _check_columns(model: Parts) -> None:
     forest, schema = model.forest, model.schema
     require(
         forest.feature.max(initial=0) < len(schema),
-        "XGBoost cannot work out derived columns; fit with a whole number of n_estimators, which "
-        "makes none, or export to .onnx",
+        "XGBoost cannot work out derived columns; fit with derived_columns=False, or export to "
+        ".onnx",
     )
     shifted = [i for i in schema.converted if schema.columns[i].origin and i in forest.feature]
     require(
@@ -91,8 +93,11 @@ def _check_columns(model: Parts, is_native: bool) -> None:
         f"the values of {list_some([schema.names[i] for i in shifted])} are too large for "
         "XGBoost's float32 to tell apart; subtract a typical value before fitting",
     )
-    if not is_native:
-        return
+
+
+def _warn_of_differences(model: Parts) -> None:
+    """The release that will serve the file is not known, so the faults of earlier ones count."""
+    forest, schema = model.forest, model.schema
     sizes = np.abs(forest.threshold)
     is_coarse = (sizes > _WHOLE_FLOAT32) & (sizes < np.inf) & (forest.feature != LEAF)
     if coarse := [schema.names[i] for i in np.unique(forest.feature[is_coarse])]:
@@ -104,6 +109,19 @@ def _check_columns(model: Parts, is_native: bool) -> None:
     if schema.missing == schema.missing:
         warnings.warn(
             f"XGBoost's files hold no marker of missing values: give it missing={schema.missing}.",
+            stacklevel=4,
+        )
+    if garbled := [column.name for column in schema.columns if is_garbled_by_pandas(column)]:
+        warnings.warn(
+            f"XGBoost 3.1 to 3.3 misread a pandas column that has non-ASCII levels, as "
+            f"{list_some(garbled)} will, and then predict wrongly. Serve with 3.4 or later, or "
+            "from a Polars frame.",
+            stacklevel=4,
+        )
+    if model.link == "sorted":
+        warnings.warn(
+            "XGBoost before 3.4 does not sort a row's quantiles, so there they may cross: sort "
+            "its predictions along their last axis.",
             stacklevel=4,
         )
 
