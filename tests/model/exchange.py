@@ -6,7 +6,8 @@ import xgboost
 from numpy.testing import assert_allclose
 
 CITIES = ["Lima", "Åre", "東京", "Oslo", "", 'say "so"\\', "Pune"]
-# Earlier releases garble non-ASCII levels from pandas, and leave quantiles unsorted.
+# Earlier releases garble non-ASCII levels from pandas, leave quantiles unsorted, and cannot train
+# on uint32 levels, or on categories with vector leaves.
 IS_NEW_XGBOOST = tuple(map(int, xgboost.__version__.split(".")[:2])) >= (3, 4)
 ASCII_CITIES = [city.encode("ascii", "backslashreplace").decode() for city in CITIES]
 

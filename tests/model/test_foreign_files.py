@@ -11,7 +11,7 @@ import lightgbm as lgb
 import numpy as np
 import pytest
 import xgboost as xgb
-from exchange import make_frame
+from exchange import ASCII_CITIES, CITIES, IS_NEW_XGBOOST, make_frame
 
 import bosky
 from bosky.model.formats.ubjson import decode_ubjson, encode_ubjson
@@ -19,21 +19,22 @@ from bosky.model.formats.ubjson import decode_ubjson, encode_ubjson
 # NumPy's warnings about overflows and casts would show that junk got past a check.
 pytestmark = pytest.mark.filterwarnings("error", "ignore::UserWarning")
 
-FRAME, Y = make_frame(n_rows=200)
+FRAME, Y = make_frame(n_rows=200, cities=CITIES if IS_NEW_XGBOOST else ASCII_CITIES)
 N_MUTANTS = 200
 NUMBERS = [-1, 0, 1, 2, 7, 2**24, 2**31 - 1, -(2**31), 2**63 - 1, 2**64, 0.5, 1e308, float("nan")]
 JUNK = [*NUMBERS, *map(str, NUMBERS), None, True, "", "[]", [], {}, [[0]], ["a"], [{}], [0.5] * 40]
 
 
-def train_xgboost(parameters, y):
-    data = xgb.DMatrix(FRAME, y, enable_categorical=True, nthread=1)
+def train_xgboost(parameters, y, frame=FRAME):
+    data = xgb.DMatrix(frame, y, enable_categorical=True, nthread=1)
     return xgb.train({"max_depth": 2, "nthread": 1} | parameters, data, 2)
 
 
 @pytest.fixture(scope="module")
 def files():
     dart = train_xgboost({"rate_drop": 0.5, "objective": "binary:logistic"}, Y > 0)
-    vectors = train_xgboost({"multi_strategy": "multi_output_tree"}, np.c_[Y, Y**2])
+    frame = FRAME if IS_NEW_XGBOOST else FRAME.select_dtypes("number")
+    vectors = train_xgboost({"multi_strategy": "multi_output_tree"}, np.c_[Y, Y**2], frame)
     parameters = {"num_leaves": 4, "verbose": -1, "num_threads": 1, "min_data_per_group": 2}
     return {
         "json": bytes(dart.save_raw("json")),

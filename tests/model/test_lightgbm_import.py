@@ -2,6 +2,7 @@
 
 import lightgbm as lgb
 import numpy as np
+import pandas as pd
 import pytest
 from exchange import (
     assert_close,
@@ -139,6 +140,22 @@ def test_a_file_with_windows_line_endings_its_gains_and_its_covers(tmp_path):
     gains = booster.feature_importance("gain")
     assert list(model.importance().values()) == pytest.approx(gains, 1e-5)
     assert (model.forest.cover[model.forest.first_node[:-1]] == len(X)).all()
+
+
+def test_a_frame_keeps_the_spaces_that_the_file_turns_into_underscores(tmp_path):
+    frame = pd.DataFrame(X, columns=["sepal length", "a_b c", "a_b", "plain"])
+    booster = train({}, Y, frame)
+    read(booster).save(tmp_path / "m")
+    model, expected = bosky.load(tmp_path / "m"), booster.predict(frame)
+    for same in frame, frame.iloc[:, ::-1], frame.set_axis(booster.feature_name(), axis=1):
+        assert_close(model.predict(same), expected)
+    assert model.predict_one(frame.iloc[0].to_dict()) == pytest.approx(expected[0])
+    model.partial_dependence(frame, "sepal length")
+    with pytest.raises(ValueError, match="duplicate column names: 'a_b'"):
+        model.predict(frame.assign(**{"a b": 0.0}))
+    ours = bosky.DecisionTreeRegressor().fit(frame.set_axis(booster.feature_name(), axis=1), Y)
+    with pytest.raises(ValueError, match="lacks columns"):
+        ours.predict(frame)
 
 
 def test_linear_trees_are_refused_by_name():

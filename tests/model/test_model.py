@@ -8,6 +8,9 @@ from model_builders import make_model, make_schema, make_tree, random_model, ran
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
 
+from bosky.model.forest import Forest
+from bosky.model.validation import HandedOver
+
 pytestmark = pytest.mark.filterwarnings("error")
 
 X = np.array([[0.0], [1.0]])
@@ -137,6 +140,16 @@ def test_a_model_shares_no_memory_with_what_it_was_made_from():
     model = make_model(forest=tree)
     tree.left[0] = 10**9
     assert model.predict(X).tolist() == [1, 2]
+
+
+def test_only_a_forest_that_is_handed_over_is_not_copied():
+    tree = make_tree(split(0, 0.5, 1.0, 2.0))
+    tree.left.flags.writeable = False  # Its owner can undo this.
+    assert not np.shares_memory(make_model(forest=tree).forest.left, tree.left)
+    forest = make_model(forest=HandedOver(*tree)).forest
+    assert np.shares_memory(forest.value, tree.value)
+    assert type(forest) is Forest
+    assert not tree.value.flags.writeable
 
 
 def test_a_damaged_pickle_is_refused():

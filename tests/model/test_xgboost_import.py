@@ -160,6 +160,8 @@ def test_covers_gains_and_inner_values_are_those_of_xgboost():
 @pytest.mark.parametrize("parameters", [{}, {"max_cat_to_onehot": 500}])
 @pytest.mark.parametrize("dtype", ["int64", "int16", "uint8", "uint32"])
 def test_levels_are_matched_by_value(parameters, dtype):
+    if dtype == "uint32" and not IS_NEW_XGBOOST:
+        pytest.skip("this XGBoost cannot train on such levels")
     frame, y = make_frame(cities=CITIES if IS_NEW_XGBOOST else ASCII_CITIES)
     frame["shop"] = frame["shop"].cat.rename_categories(np.arange(250, 50, -2).astype(dtype))
     booster = train(parameters, y, frame)
@@ -218,14 +220,32 @@ def test_files_are_known_by_their_contents_and_take_a_marker(encoding, tmp_path)
         bosky.load(tmp_path / "m", missing="0")
 
 
-def test_absent_sparse_entries_are_missing_on_request_and_else_reported(tmp_path):
-    rows = sparse.csr_matrix(np.nan_to_num(X))
-    booster = train({}, Y, rows)
+@pytest.mark.parametrize("missing", [np.nan, 0, 2])
+@pytest.mark.parametrize("types", [None, ["q", "c", "q"]])
+@pytest.mark.parametrize("dtype", [np.float32, np.int64])
+def test_absent_sparse_entries_are_missing_and_stored_zeros_are_not(
+    missing, types, dtype, tmp_path
+):
+    random = np.random.default_rng(0)
+    cells = random.integers(0, 4, (3000, 3)) - [1, 0, 0]
+    is_stored = random.random(cells.shape) < 0.3
+    rows = sparse.csr_matrix((cells[is_stored].astype(dtype), is_stored.nonzero()), cells.shape)
+    y, more = np.where(is_stored, np.cos(2 * cells), 3).sum(axis=1), {"feature_types": types}
+    booster = train({}, y, rows, missing=missing, **more)
     booster.save_model(tmp_path / "m.ubj")
-    assert_agree(bosky.load(tmp_path / "m.ubj", missing=0), booster, rows)
-    with pytest.warns(UserWarning, match="absent sparse entry.*missing=0") as caught:
-        bosky.load(tmp_path / "m.ubj").predict(rows)
-    assert caught[0].filename == __file__
+    bosky.load(tmp_path / "m.ubj", missing=missing).save(tmp_path / "m")
+    model, before = bosky.load(tmp_path / "m"), rows.data.copy()
+    for part in rows, rows.tocsc(), rows[:10], rows[:300]:
+        assert_agree(model, booster, part, missing=missing, **more)
+    data = xgb.DMatrix(rows, missing=missing, enable_categorical=True, **more)
+    assert_close(model.shap_values(rows), booster.predict(data, pred_contribs=True), 1e-4)
+    assert_array_equal(model.predict(np.where(is_stored, cells, np.nan)), model.predict(rows))
+    assert_array_equal(rows.data, before)
+
+    sequel = bosky.BoskyRegressor(n_estimators=2, subsample=1.0)
+    from_sparse = sequel.fit(rows, y, init_model=model).predict(rows)
+    dense = np.where(is_stored, cells, np.nan)
+    assert_close(from_sparse, sequel.fit(dense, y, init_model=model).predict(dense))
 
 
 def test_the_layouts_of_earlier_releases():

@@ -59,7 +59,7 @@ def resolve_rows(team: Team, table: Table) -> Table:
         return table
     matrix, layout = table.sparse[table.cells.rows], Layout(table.n_rows, table.n_columns)
     matrix.sort_indices()
-    layout.place_matrix(np.arange(matrix.shape[1]), matrix, table.schema.missing)
+    layout.place_matrix(np.arange(matrix.shape[1]), matrix, table.schema.sparse_marker)
     dense = np.flatnonzero(table.cells.first_entry == DENSE)
     for column, values in zip(dense.tolist(), copy_columns(team, table, dense), strict=True):
         layout.place_column(column, values)

@@ -4,6 +4,7 @@ import math
 import operator
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +50,7 @@ def extend_schema(schema: Schema, derived: Sequence[Derived]) -> Schema:
             name = f"{plain} #{repeats[plain] + 1}"
         taken.add(name)
         columns.append(Column(name))
-    return Schema(tuple(columns), schema.named, schema.missing)
+    return replace(schema, columns=tuple(columns))
 
 
 def _name(one: Derived, schema: Schema) -> str:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bosky.data.absence import mark_matrix
 from bosky.data.cells import STORAGE, load_stored
 from bosky.data.layout import as_stored
 from bosky.data.matching import check_width
@@ -40,7 +41,7 @@ class SparseRows:
 def read_sparse_rows(X: Any, schema: Schema, *, by_row: bool) -> SparseRows:
     matrix = to_canonical(X, by_row=by_row)
     check_width(matrix.shape[1], schema)
-    return SparseRows(matrix, schema.missing)
+    return SparseRows(mark_matrix(matrix, schema), schema.sparse_marker)
 
 
 class Entries(NamedTuple):

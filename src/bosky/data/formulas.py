@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bosky.data.absence import STORED_ZERO
 from bosky.data.cells import Cells, read_column
 from bosky.data.derived import MAX_SOURCES, Derived
 from bosky.data.deriving import Recipes, derive, write_recipes
@@ -40,7 +41,11 @@ def write_formulas(schema: Schema, derived: Sequence[Derived]) -> tuple[Formulas
     columns, tables = list(schema.columns), []
     for position in recoded:
         levels = np.array(columns[position].levels, np.float64) + 0.0
-        tables.append(Pairs(levels.view(np.int64), np.arange(float(len(levels))), np.nan))
+        codes = np.arange(float(len(levels)))
+        if schema.absent_is_missing:  # A stored 0 of a sparse matrix arrives as its stand-in.
+            codes = np.append(codes, codes[levels == 0])
+            levels = np.append(levels, levels[levels == 0] + STORED_ZERO)
+        tables.append(Pairs(levels.view(np.int64), codes, np.nan))
         columns[position] = Column(columns[position].name)
     recipes = write_recipes(derived, schema)
     formulas = Formulas(len(schema), recipes, code_table, build_lookups(tables))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bosky.data.schema import Schema, list_some
+from bosky.data.schema import Schema, check_distinct, list_some
 from bosky.data.source import Source
 from bosky.data.values import Array
 
@@ -16,12 +16,15 @@ def match_columns(source: Source, schema: Schema) -> Array:
     if source.names is None or not schema.named or source.names == schema.names:
         check_width(source.n_columns, schema)
         return np.arange(len(schema))
-    position_of = {name: position for position, name in enumerate(source.names)}
+    names = tuple(map(schema.spell, source.names)) if schema.underscored else source.names
+    position_of = {name: position for position, name in enumerate(names)}
+    if len(position_of) < len(names):
+        check_distinct(names, "With underscores for its spaces, X")
     known = set(schema.names)
     problems = []
     if absent := [name for name in schema.names if name not in position_of]:
         problems.append(f"lacks columns that the model was trained on: {list_some(absent)}")
-    if extra := [name for name in source.names if name not in known]:
+    if extra := [name for name, own in zip(source.names, names) if own not in known]:
         problems.append(f"has columns that the model was not trained on: {list_some(extra)}")
     if problems:
         raise ValueError(f"X {'; and it '.join(problems)}.")

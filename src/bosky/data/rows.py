@@ -4,6 +4,7 @@ import math
 import operator
 import struct
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
@@ -94,7 +95,7 @@ def read_row(row: Any, schema: Schema) -> Table:
         }
         source = Source(1, len(names), names, [], singles)
         # A mapping has no order to go by, so its keys must be the names even if they are x0, x1...
-        return lay_out(source, schema, match_columns(source, Schema(schema.columns, named=True)))
+        return lay_out(source, schema, match_columns(source, replace(schema, named=True)))
     array = to_array(row, "row") if np.iterable(row) and not isinstance(row, str) else None
     if array is None:
         raise TypeError(f"row must be a dict or a 1-D array, not {type(row).__name__}.")

@@ -26,6 +26,7 @@ class Kind(Enum):
 
 
 TEMPORAL_KINDS = (Kind.DATETIME, Kind.DURATION, Kind.TIME)
+_FLAGS = ("underscored", "absent_is_missing")
 
 
 class Column(NamedTuple):
@@ -46,11 +47,16 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Schema:
-    """The columns, whether the user named them, and the number that marks a missing cell."""
+    """The columns, whether the user named them, and the number that marks a missing cell.
+
+    The last two flags keep the rules of the library that a model was imported from.
+    """
 
     columns: tuple[Column, ...]
     named: bool = False
     missing: float = math.nan
+    underscored: bool = False  # The names have an underscore wherever the user's have a space.
+    absent_is_missing: bool = False  # Otherwise, what a sparse matrix does not store is 0.
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -65,6 +71,15 @@ class Schema:
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns)
+
+    def spell(self, name: str) -> str:
+        """The user's name for a column, as `names` would have it."""
+        return name.replace(" ", "_") if self.underscored else name
+
+    @property
+    def sparse_marker(self) -> float:
+        """What marks a missing cell in a sparse matrix that has been through `mark_stored`."""
+        return 0.0 if self.absent_is_missing else self.missing
 
     @cached_property
     def converted(self) -> tuple[int, ...]:
@@ -89,7 +104,7 @@ class Schema:
             "columns": [_column_to_json(column) for column in self.columns],
             "named": self.named,
             "missing": _value_to_json(self.missing),
-        }
+        } | {flag: True for flag in _FLAGS if getattr(self, flag)}
 
     @classmethod
     def from_json(cls, obj: Any) -> "Schema":
@@ -101,7 +116,10 @@ class Schema:
                 raise ValueError("The schema must have 'columns', 'named' and 'missing'.")
         if isinstance(missing, str | bool):
             raise ValueError("The schema's 'missing' must be a number.")
-        schema = cls(tuple(map(_column_from_json, columns)), named, check_marker(missing))
+        flags = {flag: obj[flag] for flag in _FLAGS if flag in obj}
+        if any(value is not True for value in flags.values()):
+            raise ValueError(f"The schema's {list_some(list(flags))} must be true or left out.")
+        schema = cls(tuple(map(_column_from_json, columns)), named, check_marker(missing), **flags)
         check_distinct(schema.names, "The schema")
         return schema
 

@@ -8,13 +8,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from bosky.data.absence import mark_matrix, read_stored
 from bosky.data.cells import Cells
 from bosky.data.columns import convert_column, learn_column
 from bosky.data.layout import PER_COLUMN, Layout
 from bosky.data.matching import check_rows, find_categorical, match_columns
 from bosky.data.measures import may_merge
 from bosky.data.schema import Column, Kind, Schema, check_marker
-from bosky.data.source import Block, Source, read_source
+from bosky.data.source import Block, Source, is_sparse, read_source
 from bosky.data.values import EXACT_INTEGERS, Array, Values
 
 
@@ -88,7 +89,15 @@ def learn_table(
 def read_table(X: Any, schema: Schema) -> Table:
     """Read X as the table that `schema` was learnt from was read."""
     source = read_source(X)
-    return lay_out(source, schema, match_columns(source, schema))
+    position_of = match_columns(source, schema)
+    if not (schema.absent_is_missing and is_sparse(X)):
+        return lay_out(source, schema, position_of)
+    matrix, layout = source.blocks[0].matrix, Layout(source.n_rows, source.n_columns)
+    layout.place_matrix(position_of, mark_matrix(matrix, schema), schema.sparse_marker)
+    for index in schema.converted:
+        values = Values(Kind.NUMBER, read_stored(matrix, index)).hide(schema.missing)
+        layout.place_column(index, convert_column(values, schema.columns[index]))
+    return Table(schema, layout.cells, layout.memory, layout.sparse)
 
 
 def lay_out(source: Source, schema: Schema, position_of: Array) -> Table:

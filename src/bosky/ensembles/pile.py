@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.model.forest import DTYPES, Forest
+from bosky.model.validation import HandedOver
 
 SPARE_ROOM = 1.25  # Pages that stay untouched cost nothing.
 
@@ -46,7 +47,7 @@ class Pile:
         arrays = {name: stack.finish() for name, stack in self._stacks.items()}
         n_rows, impurity = arrays.pop("n_rows"), arrays.pop("impurity")
         weight = np.full(self._n_trees, 1 / self._n_trees)
-        forest = Forest(output=np.zeros(self._n_trees, np.int32), weight=weight, **arrays)
+        forest = HandedOver(output=np.zeros(self._n_trees, np.int32), weight=weight, **arrays)
         return Trees(forest, n_rows, impurity)
 
 

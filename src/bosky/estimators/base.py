@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
+from bosky.data.schema import Schema
 from bosky.model.model import Model
 
 Arguments = ParamSpec("Arguments")
@@ -84,12 +85,15 @@ class TreeEstimator(BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet: call fit first.")
 
     def _keep(self, model: Model, **attributes: Any) -> None:
+        self._keep_fit(model.schema, model.classes, model_=model, **attributes)
+
+    def _keep_fit(self, schema: Schema, classes: Any, /, **attributes: Any) -> None:
         """Replace all that an earlier fit left, in one step, so that an interrupt loses nothing."""
-        fitted = {"model_": model, "n_features_in_": len(model.schema), **attributes}
-        if model.schema.named:
-            fitted["feature_names_in_"] = np.array(model.schema.names, dtype=object)
-        if model.classes is not None:
-            fitted["classes_"] = copy.deepcopy(model.classes)
+        fitted = {"n_features_in_": len(schema), **attributes}
+        if schema.named:
+            fitted["feature_names_in_"] = np.array(schema.names, dtype=object)
+        if classes is not None:
+            fitted["classes_"] = copy.deepcopy(classes)
         others = {name: value for name, value in vars(self).items() if not name.endswith("_")}
         self.__dict__ = others | fitted
 

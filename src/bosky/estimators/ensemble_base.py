@@ -1,9 +1,7 @@
 """What the ensembles of a base estimator share. Only those of bosky's trees have a `Model`."""
 
-import copy
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
@@ -49,15 +47,8 @@ class MemberEnsemble(ClassicalEnsemble):
         fitted = {"_members_": members, "estimator_": base, **attributes}
         if hasattr(members, "model"):
             self._keep(members.model, **fitted)
-            return
-        schema, classes = members.schema, members.classes
-        fitted["n_features_in_"] = len(schema)
-        if schema.named:
-            fitted["feature_names_in_"] = np.array(schema.names, dtype=object)
-        if classes is not None:
-            fitted["classes_"] = copy.deepcopy(classes)
-        others = {name: value for name, value in vars(self).items() if not name.endswith("_")}
-        self.__dict__ = others | fitted
+        else:
+            self._keep_fit(members.schema, members.classes, **fitted)
 
 
 def is_estimator(base: Any) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bosky.data.absence import mark_stored
 from bosky.data.entries import SparseRows, is_canonical, list_entries
 from bosky.data.layout import Layout
 from bosky.data.rows import plain_dtypes
@@ -86,7 +87,8 @@ class SparseDesk(_Desk):
         predictor, plan = desks.predictor, self._method.plan
         self._starts, self._columns = np.zeros(size + 1, np.int64), np.zeros(_MAX_CELLS, np.int64)
         self._values, self._n_columns = np.zeros(_MAX_CELLS), len(desks.schema)
-        entries = list_entries(self._starts, self._columns, self._values, desks.schema.missing)
+        self._schema = schema = desks.schema
+        entries = list_entries(self._starts, self._columns, self._values, schema.sparse_marker)
         inputs, self._batch = self._batch.dense, self._batch._replace(dense=np.zeros(0, np.int64))
         self._inner = Call(predict_block, NO_CELLS, plan, self._batch)
         scatter = Scatter(self._inner.address, inputs, predictor.input_of, np.zeros(1, np.bool_))
@@ -100,7 +102,8 @@ class SparseDesk(_Desk):
         if len(X.indptr) != n_rows + 1 or not X.indptr[-1] == len(X.indices) == n_entries:
             return None
         self._starts[: n_rows + 1] = X.indptr
-        self._columns[:n_entries], self._values[:n_entries] = X.indices, X.data
+        self._columns[:n_entries] = X.indices
+        self._values[:n_entries] = mark_stored(X.data, self._schema)
         return self._run(n_rows) if self._is_canonical(n_rows, self._n_columns) else None
 
 

@@ -1,11 +1,9 @@
 """A fitted model of any learner, and the files that it can become."""
 
 import os
-import warnings
 from pathlib import Path
 from typing import Any, Self
 
-from bosky.data.source import is_sparse
 from bosky.model.atomic import write_atomically
 from bosky.model.explaining import Explaining
 from bosky.model.formats.onnx_writer import write_onnx
@@ -13,7 +11,6 @@ from bosky.model.formats.sklearn_reader import read_sklearn
 from bosky.model.formats.xgboost_writer import write_xgboost
 from bosky.model.intervals import PredictingIntervals
 from bosky.model.outputs import classes_by_output
-from bosky.model.predictor import Rows
 from bosky.model.sections import encode_parts
 from bosky.model.single import PredictingOne
 
@@ -49,15 +46,6 @@ class Model(Explaining, PredictingOne, PredictingIntervals):
                 raise ValueError("its name must end in .json or .ubj, for XGBoost, or in .onnx")
         except ValueError as error:
             raise ValueError(f"cannot export to {os.fspath(path)}: {error}") from error
-
-    def _read(self, X: Any) -> Rows:
-        if "xgboost" in self.details and self.schema.missing != 0 and is_sparse(X):
-            warnings.warn(
-                "XGBoost reads an absent sparse entry as missing, but bosky reads it as 0. To make "
-                "zeros missing, open the model with bosky.load(path, missing=0).",
-                stacklevel=4,
-            )
-        return super()._read(X)
 
     def __repr__(self) -> str:
         counts = f"trees={self.n_trees}, columns={len(self.schema)}"

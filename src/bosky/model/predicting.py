@@ -61,13 +61,6 @@ class Predicting(Parts):
         formulas, schema = write_formulas(self.schema, self.derived)
         return Desks(self, Predictor(self.forest, self.extended_schema, formulas), schema)
 
-    @cached_property
-    def _predictor(self) -> Predictor:
-        """For a table that has been read by `schema` and extended."""
-        if self._desks.schema is self.schema and not self.derived:
-            return self._desks.predictor
-        return Predictor(self.forest, self.extended_schema)
-
     def _read(self, X: Any) -> Rows:
         schema = self._desks.schema
         if is_sparse(X) and self._desks.takes_sparse_rows:

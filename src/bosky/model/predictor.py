@@ -137,7 +137,7 @@ class Predictor:
             return None  # Reading them by column, zeros and all, is quicker.
         matrix = rows.sparse[:, columns].tocsr()
         matrix = matrix[cells.rows] if len(cells.rows) else matrix
-        return _entries_of(matrix, rows.schema.missing), inputs, inputs.astype(np.int32)
+        return _entries_of(matrix, rows.schema.sparse_marker), inputs, inputs.astype(np.int32)
 
     @cached_property
     def input_of(self) -> NDArray[np.int32]:

@@ -11,6 +11,7 @@ from bosky.model.calibration import calibration_from_json, calibration_to_json
 from bosky.model.container import Arrays, Extras, pack, too_new, unpack
 from bosky.model.forest import Forest
 from bosky.model.links import LINKS
+from bosky.model.validation import HandedOver
 
 # A section or array that is added later must be written only by the models that need it:
 # older readers then go on opening the others, and refuse these.
@@ -50,7 +51,7 @@ def decode_parts(stream: BinaryIO) -> dict[str, Any]:
         parts["classes"] = list(map(labels_from_json, parts["classes"]))
     elif parts["classes"] is not None:
         parts["classes"] = labels_from_json(parts["classes"])
-    parts["forest"] = Forest._make(arrays[name] for name in Forest._fields)
+    parts["forest"] = HandedOver._make(arrays[name] for name in Forest._fields)
     if "derived" in parts:
         parts["derived"] = _derived_from_json(parts["derived"], arrays)
     parts["calibrations"] = tuple(map(calibration_from_json, parts.get("calibrations", ())))

@@ -10,21 +10,31 @@ from bosky.model.forest import DTYPES, LEAF, Forest
 from bosky.model.links import BINARY_LINKS, LINKS
 
 
-def freeze(values: object, name: str, dtype: DTypeLike, ndim: int = 1) -> NDArray[Any]:
-    """A read-only copy: what has been checked must not change afterwards."""
+class HandedOver(Forest):
+    """A forest whose maker keeps no hold on its arrays, so that a model need not copy them.
+
+    Flags could not show that: whoever owns a read-only array can make it writeable again.
+    """
+
+
+def freeze(
+    values: object, name: str, dtype: DTypeLike, ndim: int = 1, *, is_shared: bool = True
+) -> NDArray[Any]:
+    """Read-only, and a copy if it is shared: what has been checked must not change afterwards."""
     array = np.asarray(values)
     if not np.can_cast(array.dtype, dtype):
         raise TypeError(f"{name} must hold {np.dtype(dtype)}, not {array.dtype}")
     if array.ndim != ndim:
         raise ValueError(f"{name} must have {ndim} dimension(s), not shape {array.shape}")
-    array = np.array(array, dtype, order="C")
+    array = (np.array if is_shared else np.asarray)(array, dtype, order="C")
     array.flags.writeable = False
     return array
 
 
 def freeze_forest(forest: Forest) -> Forest:
+    is_shared = not isinstance(forest, HandedOver)
     return Forest._make(
-        freeze(array, name, DTYPES[name], 2 if name == "value" else 1)
+        freeze(array, name, DTYPES[name], 2 if name == "value" else 1, is_shared=is_shared)
         for name, array in forest._asdict().items()
     )
 

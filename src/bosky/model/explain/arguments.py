@@ -17,9 +17,9 @@ def check_count(name: str, count: Any, least: int = 0) -> int:
 def find_column(column: Any, schema: Schema) -> int:
     """The position of the column that has this name or position."""
     if isinstance(column, str):
-        if column not in schema.names:
+        if schema.spell(column) not in schema.names:
             raise ValueError(f"The model has no column {column!r}, only {list_some(schema.names)}.")
-        return schema.names.index(column)
+        return schema.names.index(schema.spell(column))
     if isinstance(column, bool) or not isinstance(column, numbers.Integral):
         raise TypeError(f"A column is given by its name or position, not by {column!r:.60}.")
     position = int(column)

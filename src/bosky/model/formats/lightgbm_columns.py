@@ -30,7 +30,7 @@ def read_columns(
     for position, own in (levels | from_pandas).items():
         columns[position] = Column(columns[position].name, Kind.CATEGORY, tuple(own))
     # The way through JSON checks the names and the levels.
-    schema = Schema.from_json(Schema(tuple(columns), named).to_json())
+    schema = Schema.from_json(Schema(tuple(columns), named, underscored=named).to_json())
     return schema, levels.keys() - from_pandas.keys()
 
 

@@ -89,7 +89,7 @@ def make_schema(names: list[str], named: bool, levels: dict[int, tuple[Level, ..
     columns = list(map(Column, names))
     for position, own in levels.items():
         columns[position] = Column(names[position], Kind.CATEGORY, own)
-    return Schema(tuple(columns), named)
+    return Schema(tuple(columns), named, absent_is_missing=True)
 
 
 def choose_types(schema: Schema) -> list[int]:
