@@ -6,10 +6,12 @@ BIN := .venv/bin
 demo: .venv/has-core
 	$(BIN)/bosky demo
 
-# Kernels check no indices, so a second pass compiles them with checks.
+# Kernels check no indices, so a second pass, beside the first, compiles them with checks.
 test: .venv/has-test
-	$(BIN)/pytest
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -m "not process"
+	@NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -m "not process" -p no:cacheprovider \
+		> .venv/bounds.log 2>&1 & checked=$$!; trap 'kill $$checked 2>/dev/null' INT TERM; \
+	$(BIN)/pytest; plain=$$?; wait $$checked; bounds=$$?; \
+	echo "With bounds checks:"; cat .venv/bounds.log; exit $$((plain || bounds))
 
 lint: .venv/has-test
 	$(BIN)/ruff check

@@ -15,7 +15,6 @@ LIBRARIES = {
     "bosky": ("bosky", "Bosky", "n_jobs", {}),
     "bosky-effort-0": ("bosky", "Bosky", "n_jobs", {"effort": 0}),
     "bosky-effort-1": ("bosky", "Bosky", "n_jobs", {"effort": 1}),
-    "bosky-effort-3": ("bosky", "Bosky", "n_jobs", {"effort": 3}),
     "xgboost": ("xgboost", "XGB", "n_jobs", {"enable_categorical": True}),
     "lightgbm": ("lightgbm", "LGBM", "n_jobs", {"verbose": -1}),
     "catboost": (
