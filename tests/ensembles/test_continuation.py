@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import bosky
 from bosky import BoskyClassifier, BoskyRegressor, Checkpoint
@@ -103,6 +104,8 @@ def test_dart_keeps_the_weights_of_its_best_round():
         (BoskyClassifier(1), "init_model is a regressor"),
         (BoskyRegressor(1, num_parallel_tree=2), "num_parallel_tree"),
         (BoskyRegressor(1, base_score=99), "base_score is 99"),
+        (BoskyRegressor(1, monotone_constraints={"a": 1}), "cannot hold for 'a'"),
+        (BoskyRegressor(1, interaction_constraints=[["a"], ["b"]]), "constraints cannot hold"),
         (BoskyRegressor(1, missing=-1), "missing is -1"),
         (BoskyRegressor(1, categorical_features=["a"]), "numbers of init_model: 'a'"),
     ],
@@ -111,3 +114,36 @@ def test_a_model_that_does_not_fit_is_refused(later, message):
     X, y = make_frame(100)
     with pytest.raises(ValueError, match=message):
         later.fit(X, y > 0, init_model=BoskyRegressor(2).fit(X, y))
+
+
+def test_training_goes_on_from_xgboost_under_its_constraints(tmp_path):
+    xgboost = pytest.importorskip("xgboost")
+    X, y = make_frame(500)
+    X = X.astype({"town": "category"})
+    rules = {"monotone_constraints": {"a": 1, "c": -1}, "interaction_constraints": [["a", "b"]]}
+    theirs = xgboost.XGBRegressor(n_estimators=5, enable_categorical=True, **rules).fit(X, y)
+    theirs.save_model(path := tmp_path / "theirs.json")
+    later = BoskyRegressor(5, **rules).fit(X, y, init_model=path)
+    start = theirs.predict(X)
+    alone = BoskyRegressor(5, **rules).fit(X, y, base_margin=start)
+    np.testing.assert_allclose(later.predict(X), alone.predict(X, base_margin=start), atol=1e-5)
+
+
+@pytest.mark.parametrize("method", ["hist", "approx", "exact"])
+@pytest.mark.parametrize("least_weight", [0, 1])
+def test_going_on_from_xgboost_reads_absent_entries_as_it_did(method, least_weight, tmp_path):
+    xgboost, random = pytest.importorskip("xgboost"), np.random.default_rng(0)
+    X = sparse.random(400, 30, density=0.15, format="csr", random_state=0)
+    X.data[::3] = 0
+    dense = np.full(X.shape, np.nan)
+    dense[X.tocoo().row, X.tocoo().col] = X.data
+    y, weights = np.nansum(dense[:, :5] + 1, axis=1), random.integers(least_weight, 3, 400)
+    xgboost.XGBRegressor(n_estimators=2).fit(X, y).save_model(path := tmp_path / "theirs.json")
+    later = BoskyRegressor(3, tree_method=method)
+    expected = later.fit(dense, y, weights, init_model=path).predict(dense)
+    later.fit(X, y, weights, init_model=path, eval_set=(X, y))
+    np.testing.assert_array_equal(later.predict(X), expected)
+    error = np.sqrt(np.mean((expected - y) ** 2))
+    assert later.evals_result_["validation_0"]["rmse"][-1] == pytest.approx(error)
+    with pytest.raises(ValueError, match="open one with bosky.load"):
+        BoskyRegressor(1, missing=-1).fit(X, y, init_model=path)

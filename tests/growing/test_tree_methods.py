@@ -188,6 +188,8 @@ def test_a_split_worth_minus_two_survives_above_one_worth_ten_only_under_post_pr
         ({"monotone_constraints": [2, 0]}, "has 2 for 'size'"),
         ({"monotone_constraints": {"town": 1}}, "a category has no order"),
         ({"monotone_constraints": {"sise": 1}}, "'sise', but X has no such column"),
+        ({"monotone_constraints": {"size": 1, 0: -1}}, "names a column twice"),
+        ({"monotone_constraints": {1, 0}}, "a set has no order"),
         ({"monotone_constraints": "rising"}, "monotone_constraints must"),
         ({"interaction_constraints": [[0, 2]]}, "has 2, but X has 2 columns"),
         ({"interaction_constraints": ["size", "town"]}, "in place of a list"),
@@ -197,3 +199,12 @@ def test_refusals(parameters, message):
     frame = pd.DataFrame({"size": [1.0, 2.0], "town": ["a", "b"]})
     with pytest.raises((TypeError, ValueError), match=message):
         BoskyRegressor(1, **parameters).fit(frame, [0, 1])
+
+
+@pytest.mark.parametrize(
+    ("given", "directions"), [(pd.Series({"b": 1, "a": 0}), [0, 1]), ("()", []), ([], [])]
+)
+def test_a_series_of_directions_goes_by_name_and_a_list_may_be_empty(given, directions):
+    frame = pd.DataFrame({"a": [1.0, 2.0], "b": [1.0, 2.0]})
+    model = BoskyRegressor(1, monotone_constraints=given).fit(frame, [0, 1]).model_
+    assert list(model.details["settings"]["monotone_constraints"]) == directions

@@ -2,8 +2,10 @@
 
 import json
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Set
 from typing import Any
+
+import numpy as np
 
 from bosky.data.schema import Schema
 
@@ -16,11 +18,18 @@ def read_monotone(given: Any, schema: Schema) -> tuple[int, ...]:
     if given is None:
         return ()
     given = _parse(given, _MONOTONE)
-    if isinstance(given, Mapping):
+    if isinstance(given, Set):
+        raise TypeError(f"{_MONOTONE}, but a set has no order.")
+    if hasattr(given, "items"):  # A pandas Series too, whose order need not be that of X.
+        named = [(_find_column(key, schema, "monotone_constraints"), d) for key, d in given.items()]
         directions = [0] * len(schema)
-        for key, direction in given.items():
-            directions[_find_column(key, schema, "monotone_constraints")] = direction
-    elif len(directions := list(given)) != len(schema):
+        for position, direction in named:
+            directions[position] = direction
+        if len(dict(named)) < len(named):
+            raise ValueError("monotone_constraints names a column twice.")
+    elif not (directions := list(given)):
+        return ()
+    elif len(directions) != len(schema):
         raise ValueError(f"{_MONOTONE}: X has {len(schema)} columns, and it has {len(directions)}.")
     for column, direction in zip(schema.columns, directions, strict=True):
         if not (isinstance(direction, numbers.Real) and direction in (-1, 0, 1)):
@@ -46,12 +55,12 @@ def read_interactions(given: Any, schema: Schema) -> tuple[tuple[int, ...], ...]
 def _parse(given: Any, usage: str) -> Any:
     """XGBoost also takes text, such as "(1,0,-1)" and "[[0, 1], [2]]"."""
     if isinstance(given, str):
-        text = given.strip()
+        text = given.strip() or "[]"
         try:
             given = json.loads(f"[{text[1:-1].rstrip(', ')}]" if text.startswith("(") else text)
         except (ValueError, RecursionError):
             raise ValueError(f"{usage}, not {given!r:.60}.") from None
-    if isinstance(given, str) or not isinstance(given, Iterable):
+    if isinstance(given, str | bytes) or not np.iterable(given):
         raise TypeError(f"{usage}, not {given!r:.60}.")
     return given
 

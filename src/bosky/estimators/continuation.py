@@ -15,6 +15,7 @@ from bosky.ensembles.settings import Settings
 from bosky.estimators.base import TreeEstimator
 from bosky.model.file import load
 from bosky.model.model import Model
+from bosky.model.obedience import find_unordered, mixes_groups
 from bosky.objectives.objective import Objective
 
 
@@ -38,7 +39,12 @@ def read_with_new_levels(
     schema, source = earlier.schema, read_source(X)
     table, position_of = read_table(X, schema), match_columns(source, schema)
     if missing == missing and missing != schema.missing:
-        raise ValueError(f"missing is {missing}, but init_model was trained with {schema.missing}.")
+        raise ValueError(
+            f"missing is {missing}, but init_model has {schema.missing}. XGBoost's files do not "
+            f"record it, so open one with bosky.load(path, missing={missing})."
+            if "xgboost" in earlier.details
+            else f"missing is {missing}, but init_model was trained with {schema.missing}."
+        )
     declared, columns = find_categorical(categorical_features, source), list(schema.columns)
     if numeric := [
         column.name
@@ -65,7 +71,8 @@ def check_sequel(earlier: Model, objective: Objective, settings: Settings) -> No
     if (earlier.link, earlier.n_outputs) != (objective.link, objective.n_outputs):
         raise ValueError(
             f"init_model has {earlier.n_outputs} output(s) and the {earlier.link} link, but "
-            f"{objective.name!r} needs {objective.n_outputs} and the {objective.link} link."
+            f"{objective.name!r} needs {objective.n_outputs} and the {objective.link} link. "
+            "Set objective to the one that init_model was trained with."
         )
     width = objective.n_outputs if settings.has_vector_leaves else 1
     per_round = objective.n_outputs // width * settings.num_parallel_tree
@@ -78,3 +85,16 @@ def check_sequel(earlier: Model, objective: Objective, settings: Settings) -> No
     score = settings.base_score
     if score is not None and not np.allclose(earlier.base_margin, objective.margin_of(score)):
         raise ValueError(f"base_score is {score}, but init_model starts from another.")
+    _check_constraints(earlier, settings)
+
+
+def _check_constraints(earlier: Model, settings: Settings) -> None:
+    """They are a promise about the whole model, which new trees cannot keep for the old ones."""
+    directions, groups = settings.monotone_constraints, settings.interaction_constraints
+    if directions and (columns := find_unordered(earlier, directions)):
+        raise ValueError(
+            f"monotone_constraints cannot hold for {list_some(columns)}: "
+            "the trees of init_model were not grown under them."
+        )
+    if groups and mixes_groups(earlier, groups):
+        raise ValueError("interaction_constraints cannot hold: the trees of init_model break them.")

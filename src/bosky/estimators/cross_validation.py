@@ -18,6 +18,8 @@ from bosky.model.model import Model
 from bosky.model.outputs import to_numbers, to_probabilities
 from bosky.model.predictor import Predictor
 
+FIT_ARGUMENTS = "sample_weight", "base_margin", "qid", "init_model"
+
 
 @dataclass(frozen=True)
 class CrossValidation:
@@ -61,6 +63,11 @@ def cv(
             "For others, use scikit-learn's cross_validate."
         )
     refuse_choices(estimator, "bosky.cv")
+    if unknown := sorted(fit_arguments.keys() - FIT_ARGUMENTS):
+        raise TypeError(
+            f"bosky.cv takes no {unknown[0]}. Of the arguments of fit, it takes "
+            f"{', '.join(FIT_ARGUMENTS)}."
+        )
     plan, given = estimator._plan(X, y, **fit_arguments)
     if not plan.schedule.most_rounds:
         raise ValueError("bosky.cv needs n_estimators to be at least 1.")

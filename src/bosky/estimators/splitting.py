@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from bosky.data.matching import check_rows
@@ -45,11 +46,22 @@ def _split(plan: Plan, given: Training, folds: Any, groups: Any) -> Iterator[Fol
         position = np.full(n_given, -1)
         position[rows] = np.arange(len(rows))
         given_pairs = folds.split() if hasattr(folds, "split") else folds
-        pairs = ([position[check_rows(part, n_given)] for part in pair] for pair in given_pairs)
+        pairs = ([position[part] for part in _read_pair(pair, n_given)] for pair in given_pairs)
     for number, (kept, held_out) in enumerate(pairs):
         fold = Fold(np.sort(kept[kept >= 0]), np.sort(held_out[held_out >= 0]))
         if not (len(fold.kept) and len(fold.held_out)):
             raise ValueError(f"Fold {number} has no rows to learn from, or none to hold out.")
+        if np.isin(fold.held_out, fold.kept).any():
+            raise ValueError(f"Fold {number} learns from rows that it holds out.")
         if queries is not None and np.isin(queries[fold.held_out], queries[fold.kept]).any():
             raise ValueError(f"Fold {number} divides a query. A ranker must hold out whole ones.")
         yield fold
+
+
+def _read_pair(pair: Any, n_rows: int) -> list[NDArray[np.int64]]:
+    if not np.iterable(pair) or len(parts := list(pair)) != 2:
+        raise TypeError(
+            "Each of folds must be a pair: the rows to learn from, and those to hold out. "
+            "For each row's fold number, use scikit-learn's PredefinedSplit."
+        )
+    return [check_rows(part, n_rows) for part in parts]
