@@ -2,12 +2,12 @@
 
 import argparse
 from pathlib import Path
-from statistics import median
-from time import perf_counter
+from time import process_time
 from unittest import mock
 
 import numpy as np
 from matplotlib.figure import Figure
+from sklearn.metrics import root_mean_squared_error
 from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks.datasets import Dataset, list_real_tables
@@ -15,57 +15,59 @@ from benchmarks.markdown import table
 from bosky import BoskyClassifier, BoskyRegressor
 
 CANDIDATES = [3, 5, 10, 20, 50, 100]
-ONE_HOT_ROWS, ONE_HOT_ROUNDS = 10_000, 20
+ONE_HOT_ROWS, ONE_HOT_ROUNDS = 10_000, 6
 COLOURS = {"global": "#d1701c", "local": "#1f6fb2"}
+PARTS = ["Training", "Test"]
+Errors = dict[str, np.ndarray]  # By method: (candidates, parts), or for the exact search (parts,).
 
 
-def compare_proposals(data: Dataset) -> tuple[float, dict[str, list[float]]]:
-    """The test loss of the exact search, and of each proposal at each number of candidates."""
+def compare_proposals(data: Dataset) -> Errors:
+    """The training error too, since a coarse search might win the test by overfitting less."""
 
-    def loss(**parameters: object) -> float:
+    def errors(**parameters: object) -> list[float]:
         estimator = BoskyRegressor(100, learning_rate=0.1, max_depth=8, **parameters)
-        return data.loss(estimator.fit(data.X_train, data.y_train))
+        fitted = estimator.fit(data.X_train, data.y_train)
+        training = root_mean_squared_error(data.y_train, fitted.predict(data.X_train))
+        return [training, data.loss(fitted)]
 
-    return loss(tree_method="exact"), {
-        proposal: [loss(tree_method="approx", proposal=proposal, max_bin=n) for n in CANDIDATES]
-        for proposal in COLOURS
+    return {"exact": np.array(errors(tree_method="exact"))} | {
+        name: np.array([errors(tree_method="approx", proposal=name, max_bin=n) for n in CANDIDATES])
+        for name in COLOURS
     }
 
 
 def compare_scans(data: Dataset) -> tuple[tuple[int, int], dict[str, float]]:
     """The shape of a one-hot table, and seconds for an exact tree with and without its zeros."""
     X = OneHotEncoder(dtype=np.float32, min_frequency=2).fit_transform(data.X_train[:ONE_HOT_ROWS])
-    y, dense = data.y_train[:ONE_HOT_ROWS], X.toarray(order="F")
-    seconds: dict[str, list[float]] = {"Every cell": [], "Stored entries": []}
-    predictions = []
-    for _ in range(3):
-        for times, form in zip(seconds.values(), (dense, X), strict=True):
-            # No share is that large, so no value of a dense column is common enough to be skipped.
-            with mock.patch("bosky.binning.ranks.MIN_DEFAULT_SHARE", 2.0):
-                start = perf_counter()
-                fitted = BoskyClassifier(ONE_HOT_ROUNDS, tree_method="exact", n_jobs=1).fit(form, y)
-                times.append((perf_counter() - start) / ONE_HOT_ROUNDS)
-            predictions.append(fitted.predict_margin(X))
-    np.testing.assert_array_equal(predictions[0], predictions[1])
-    return X.shape, {name: median(times) for name, times in seconds.items()}
+    y, seconds, predictions = data.y_train[:ONE_HOT_ROWS], {}, []
+    for name, form in {"Every cell": X.toarray(order="F"), "Stored entries": X}.items():
+        # Timing from the end of one round to that of the next leaves out sorting and compiling.
+        ends: list[float] = []
+        estimator = BoskyClassifier(ONE_HOT_ROUNDS, tree_method="exact", n_jobs=1)
+        estimator.set_params(callbacks=[lambda _, ends=ends: ends.append(process_time())])
+        # No share is that large, so no value of a dense column is common enough to be skipped.
+        with mock.patch("bosky.binning.ranks.MIN_DEFAULT_SHARE", 2.0):
+            predictions.append(estimator.fit(form, y).predict_margin(X))
+        seconds[name] = float(np.median(np.diff(ends)))
+    np.testing.assert_array_equal(*predictions)
+    return X.shape, seconds
 
 
-def plot(exact: float, losses: dict[str, list[float]], seconds: dict[str, float]) -> Figure:
-    figure = Figure(figsize=(8.5, 3.2), layout="constrained")
-    left, right = figure.subplots(1, 2, width_ratios=[3, 2])
-    for proposal, own in losses.items():
-        left.semilogx(CANDIDATES, own, "o-", color=COLOURS[proposal], label=proposal)
-    left.axhline(exact, color="0.4", linestyle="--", label="exact")
-    left.set(title="Proposals", xlabel="Candidates for each column", ylabel="Test RMSE")
-    left.set_xticks(CANDIDATES, map(str, CANDIDATES))
-    left.legend(frameon=False)
-    bars = right.bar(
-        list(seconds), [1000 * own for own in seconds.values()], color=COLOURS.values()
-    )
-    right.bar_label(bars, fmt="%.1f")
-    right.set(title="Exact search of one-hot data", ylabel="Milliseconds a tree", yscale="log")
-    right.margins(y=0.15)
-    for axes in left, right:
+def plot(errors: Errors, seconds: dict[str, float]) -> Figure:
+    figure = Figure(figsize=(10, 3.2), layout="constrained")
+    *lines, right = figure.subplots(1, 3)
+    for part, axes in enumerate(lines):
+        for name, colour in COLOURS.items():
+            axes.semilogx(CANDIDATES, errors[name][:, part], "o-", color=colour, label=name)
+        axes.axhline(errors["exact"][part], color="0.4", linestyle="--", label="exact")
+        axes.set(title=f"{PARTS[part]} error", xlabel="Candidates for each column", ylabel="RMSE")
+        axes.set_xticks(CANDIDATES, map(str, CANDIDATES))
+        axes.legend(frameon=False)
+    bars = right.bar(list(seconds), [1000 * own for own in seconds.values()], color="0.55")
+    right.bar_label(bars, fmt="{:,.1f}")
+    right.set(title="Exact search of one-hot data", ylabel="Milliseconds a tree")
+    right.margins(y=0.1)
+    for axes in *lines, right:
         axes.spines[["top", "right"]].set_visible(False)
         axes.minorticks_off()
     return figure
@@ -77,16 +79,21 @@ def main() -> None:
     parser.add_argument("--plot", type=Path, help="write the picture here")
     given = parser.parse_args()
     tables = list_real_tables(given.data)
-    exact, losses = compare_proposals(tables["protein_casp"].load())
-    rows = [[name, *(f"{loss / exact - 1:+.1%}" for loss in own)] for name, own in losses.items()]
-    print(f"Test RMSE on protein_casp, against the exact search's {exact:.4f}:\n")
-    print(table(["Candidates", *CANDIDATES], rows), end="\n\n")
+    errors = compare_proposals(tables["protein_casp"].load())
+    rows = [
+        [f"{title}, {name}", *(f"{own / exact - 1:+.1%}" for own in errors[name][:, part])]
+        for part, (title, exact) in enumerate(zip(PARTS, errors["exact"], strict=True))
+        for name in COLOURS
+    ]
+    print("RMSE on protein_casp, against the exact search's", end=" ")
+    print("{:.3f} in training and {:.3f} in the test:\n".format(*errors["exact"]))
+    print(table(["Candidates", *CANDIDATES], rows), end="\n\n", flush=True)
     shape, seconds = compare_scans(tables["amazon_employee_access"].load())
     slow, fast = seconds.values()
     print(f"One-hot amazon_employee_access, {shape[0]:,} x {shape[1]:,}: {slow:.4f} s a tree over")
     print(f"every cell, and {fast:.4f} s over the stored entries: {slow / fast:.0f}x.")
     if given.plot:
-        plot(exact, losses, seconds).savefig(given.plot, dpi=110)
+        plot(errors, seconds).savefig(given.plot, dpi=100)
 
 
 if __name__ == "__main__":

@@ -157,7 +157,7 @@ def check_validation_rows(random, case, model):
     expected = model.predict(X) if model.classes is None else model.predict_proba(X)
     if model.classes is not None and model.link != "softmax":
         expected = expected[:, 1]
-    np.testing.assert_allclose(seen[-1], expected, rtol=1e-9, atol=1e-9)
+    np.testing.assert_allclose(seen[-1].ravel(), expected.ravel(), rtol=1e-9, atol=1e-9)
 
 
 def check_monotone(case, model):
@@ -175,6 +175,17 @@ def check_interactions(case, model):
     for tree in map(forest.tree, range(forest.n_trees if groups else 0)):
         used = set(tree.feature[tree.left > 0].tolist())
         assert any(used <= set(group) for group in groups)
+
+
+def check_rows_of_no_weight(case, model):
+    if (weights := case.by_row.get("sample_weight")) is not None:
+        kept = weights > 0
+        fewer = case._replace(
+            X=case.X[kept], y=case.y[kept], by_row={"sample_weight": weights[kept]}
+        )
+        np.testing.assert_array_equal(
+            fewer.fit().predict_margin(case.X), model.predict_margin(case.X)
+        )
 
 
 @pytest.mark.parametrize("seed", range(N_CASES))
@@ -195,5 +206,6 @@ def test_all_ways_to_a_model_agree(seed, tmp_path, monkeypatch):
     np.testing.assert_allclose(continued.predict_margin(case.X), margins, tolerance, tolerance)
 
     check_validation_rows(random, case, model)
+    check_rows_of_no_weight(case, model)
     check_monotone(case, model)
     check_interactions(case, model)

@@ -52,7 +52,7 @@ def mixes_groups(model: Model, groups: Sequence[Sequence[int]]) -> bool:
 def _splits_by_depth(forest: Forest) -> Iterator[tuple[Nodes, Nodes]]:
     """The inner nodes of each level of all the trees, and their left children."""
     nodes = forest.first_node[:-1]
-    left_of = forest.left + np.repeat(nodes, np.diff(forest.first_node))
+    left_of = np.repeat(nodes, np.diff(forest.first_node)) + forest.left.astype(np.int64)
     while len(nodes := nodes[forest.left[nodes] > 0]):
         yield nodes, left_of[nodes]
         nodes = np.append(left_of[nodes], left_of[nodes] + 1)
