@@ -113,6 +113,10 @@ def draw_case(random):
         groups = np.array_split(random.permutation(n_columns), min(n_columns, 3))
         parameters["interaction_constraints"] = [group.tolist() for group in groups]
 
+    obstacles = parameters.keys() & {"monotone_constraints", "booster", "num_parallel_tree"}
+    if objective == "multi:softprob" and n_rows > 9 and not obstacles:
+        parameters["multi_strategy"] = "multi_output_tree"
+
     kind, by_row = bosky.BoskyRegressor, {}
     if objective in CLASSIFICATIONS:
         kind = bosky.BoskyClassifier
@@ -125,6 +129,8 @@ def draw_case(random):
     y = draw_targets(random, objective, X)
     if objective in CLASSIFICATIONS and n_rows > 1:
         y[:2] = 0, 1
+    if "multi_strategy" in parameters:
+        y[-30:] = np.arange(30) % 3
     return Case(kind, parameters, X, y, by_row)
 
 
