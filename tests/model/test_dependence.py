@@ -105,7 +105,7 @@ def test_sparse_rows_give_the_same(form):
         (0.5, 5, TypeError, "name or position"),
         (("size", 0), 5, ValueError, "two different"),
         (("size", "town"), [1, 2, 3], ValueError, "a pair with a grid each"),
-        ("size", 1, ValueError, "grid must be at least 2"),
+        ("size", 1, ValueError, "grid must be from 2 to"),
         ("size", [], ValueError, "list of values"),
         ("size", ["a"], TypeError, "'size' holds text"),
         ("town", ["Oslo", "Rome"], ValueError, "no level 'Rome'"),

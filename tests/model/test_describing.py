@@ -53,6 +53,20 @@ def test_details_of_any_shape_are_described(details):
     assert len(text) < 1000
 
 
+def test_the_styles_of_a_blend_stand_side_by_side():
+    details = {
+        "settings": {"max_depth": None, "max_bin": 256},
+        "choices": {"deep": {"max_depth": 9}, "plain": {"max_depth": 6}, "held-out rmse": 1.5},
+        "history": {"held out, deep trees": {"rmse": [2.0, 1.5]}},
+    }
+    lines = make_model(make_tree(0.0), details=details).describe().splitlines()
+    words = [line.split() for line in lines]
+    assert words[-2:] == [["deep", "plain"], ["max_depth", "9", "6"]]
+    assert sum("max_depth" in line for line in lines) == 1
+    assert ["held-out", "rmse", "1.5"] in words
+    assert "Trials before the final fit" in lines
+
+
 def test_a_model_without_trees_is_described():
     assert "trees    0" in make_model().describe()
     assert len(make_model().to_frame()) == 0

@@ -1,5 +1,6 @@
 import itertools
 import sys
+from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -63,6 +64,15 @@ def test_learning_curve(regressor):
         ax = bosky.plot.learning_curve(regressor, metric)
         expected = [scores[metric or "rmse"] for scores in regressor.evals_result_.values()]
         assert_allclose([line.get_ydata() for line in ax.lines], expected)
+
+
+def test_the_curves_of_trials_are_not_marked_with_the_rounds_of_the_model():
+    X = np.random.default_rng(0).normal(size=(300, 2))
+    fitted = bosky.BoskyRegressor().fit(X, X[:, 0])
+    model = replace(fitted.model_, forest=fitted.model_.forest.head(2))
+    ax = bosky.plot.learning_curve(model)
+    assert len(ax.lines) == len(model.details["history"])
+    assert not ax.texts
 
 
 def test_pruning_paths(classifier, table):

@@ -13,7 +13,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from bosky.ensembles.adaboost import run_adaboost
 from bosky.ensembles.adaboost_rules import Rule
 from bosky.estimators.adaboost_members import Clones, Trees
-from bosky.estimators.checks import check_integer, check_number, check_seed
+from bosky.estimators.checks import check_number, check_seed
 from bosky.estimators.ensemble_base import (
     MemberEnsemble,
     choose_categorical,
@@ -21,6 +21,7 @@ from bosky.estimators.ensemble_base import (
     take_input_tags,
 )
 from bosky.estimators.inputs import Training, read_training
+from bosky.runtime.arguments import check_integer
 
 RATES = 1e-100, 1e100  # Within these, the members' weights and their sum are finite and above 0.
 

@@ -7,11 +7,12 @@ from bosky.ensembles.automatic.choices import Choices
 from bosky.ensembles.automatic.styles import OPEN_SETTINGS
 from bosky.ensembles.plan import Plan
 from bosky.ensembles.settings import Settings
-from bosky.estimators.checks import check_choice, check_integer
+from bosky.estimators.checks import check_choice
 from bosky.estimators.inputs import Training
 from bosky.estimators.splitting import read_folds
 from bosky.model.model import Model
 from bosky.objectives.objective import Objective
+from bosky.runtime.arguments import check_integer
 
 DEFAULT_EFFORT, MAX_EFFORT, DEFAULT_FOLDS = 2, 3, 5
 _COLUMN_SHARES = "colsample_bytree", "colsample_bylevel", "colsample_bynode"

@@ -12,13 +12,7 @@ from sklearn.base import ClassifierMixin
 from tqdm import tqdm
 
 from bosky.ensembles.bags import Bags, Draw
-from bosky.estimators.checks import (
-    check_choice,
-    check_flag,
-    check_integer,
-    check_number,
-    check_seed,
-)
+from bosky.estimators.checks import check_choice, check_flag, check_number, check_seed
 from bosky.estimators.classical import LogProbabilityMixin
 from bosky.estimators.ensemble_base import MemberEnsemble
 from bosky.estimators.inputs import Training
@@ -26,6 +20,7 @@ from bosky.estimators.members import Members, Order, Origin
 from bosky.estimators.out_of_bag import calibrate_out_of_bag, score_out_of_bag
 from bosky.estimators.warm_start import check_continuation, read_as_before
 from bosky.model.forest import LEAF
+from bosky.runtime.arguments import check_integer
 from bosky.runtime.team import count_threads
 
 MAX_DRAWS = 2**31 - 1

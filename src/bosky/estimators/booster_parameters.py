@@ -9,12 +9,13 @@ from bosky.data.schema import Schema
 from bosky.ensembles.callbacks import print_every
 from bosky.ensembles.schedule import Schedule
 from bosky.ensembles.settings import Dropout, Settings
-from bosky.estimators.checks import check_choice, check_integer, check_number, check_seed
+from bosky.estimators.checks import check_choice, check_number, check_seed
 from bosky.estimators.constraints import read_interactions, read_monotone
 from bosky.estimators.inputs import MAX_TARGET
 from bosky.objectives.metric_names import find_metric
 from bosky.objectives.metrics import Metric
 from bosky.objectives.objective import Objective
+from bosky.runtime.arguments import check_integer
 
 MAX_BIN, DEFAULT_MAX_BIN = 2**14, 256
 DEFAULT_RATE = 0.1

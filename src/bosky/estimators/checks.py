@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from bosky.runtime.arguments import check_integer
+
 
 def check_number(
     name: str, value: Any, low: float = 0, high: float = math.inf, *, above: bool = False
@@ -22,14 +24,6 @@ def check_number(
         upper = "finite" if high == math.inf else f"at most {high}"
         raise ValueError(f"{name} must be {lower} and {upper}, not {value!r}.")
     return number
-
-
-def check_integer(name: str, value: Any, low: int = 0, high: int = 2**31 - 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise TypeError(f"{name} must be an integer, not {value!r}.")
-    if not low <= int(value) <= high:
-        raise ValueError(f"{name} must be from {low} to {high:,}, not {value}.")
-    return int(value)
 
 
 def check_flag(name: str, value: Any) -> bool:

@@ -12,7 +12,7 @@ from bosky.ensembles.friedman import FriedmanSettings
 from bosky.ensembles.sample import Sample
 from bosky.ensembles.schedule import Schedule
 from bosky.ensembles.stopping import Plateau
-from bosky.estimators.checks import check_choice, check_integer, check_number, check_seed
+from bosky.estimators.checks import check_choice, check_number, check_seed
 from bosky.objectives.exponential_loss import ExponentialLoss
 from bosky.objectives.huber import Huber
 from bosky.objectives.logistic import Logistic
@@ -21,6 +21,7 @@ from bosky.objectives.metrics import own_metric
 from bosky.objectives.quantile import AbsoluteError, Quantile
 from bosky.objectives.softmax import Softmax
 from bosky.objectives.squared_error import SquaredError
+from bosky.runtime.arguments import check_integer
 
 
 def read_settings(given: Any) -> FriedmanSettings:

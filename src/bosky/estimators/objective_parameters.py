@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bosky.ensembles.sample import Sample
-from bosky.estimators.checks import check_choice, check_integer, check_number
+from bosky.estimators.checks import check_choice, check_number
 from bosky.objectives.aft import AcceleratedFailure
 from bosky.objectives.cox import Cox
 from bosky.objectives.custom import Custom
@@ -22,6 +22,7 @@ from bosky.objectives.softmax import Softmax
 from bosky.objectives.squared_error import SquaredError
 from bosky.objectives.squared_log import SquaredLogError
 from bosky.objectives.tweedie import Gamma, Poisson, Tweedie
+from bosky.runtime.arguments import check_integer
 
 Parameters = Mapping[str, Any]  # By XGBoost's names. One that is absent counts as None.
 

@@ -11,8 +11,8 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, Str
 from bosky.data.matching import check_rows
 from bosky.ensembles.folds import Fold
 from bosky.ensembles.plan import Plan
-from bosky.estimators.checks import check_integer
 from bosky.estimators.inputs import Training
+from bosky.runtime.arguments import check_integer
 
 
 def read_folds(plan: Plan, given: Training, folds: Any, groups: Any) -> list[Fold]:

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.binning.ranks import SortedTable
-from bosky.estimators.checks import check_choice, check_integer, check_number, refuse_unsupported
+from bosky.estimators.checks import check_choice, check_number, refuse_unsupported
 from bosky.estimators.inputs import Training
 from bosky.growing.exact.builder import TreeBuilder
 from bosky.growing.exact.limits import UNLIMITED, Limits
+from bosky.runtime.arguments import check_integer
 
 DEFAULT_FOLDS = 10
 CLASS_CRITERIA = {"gini": "gini", "entropy": "entropy", "log_loss": "entropy"}

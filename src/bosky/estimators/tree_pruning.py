@@ -10,11 +10,11 @@ from sklearn.model_selection import check_cv
 
 from bosky.data.matching import check_rows
 from bosky.ensembles.sample import Sample
-from bosky.estimators.checks import check_integer
 from bosky.estimators.inputs import Training
 from bosky.growing.exact.builder import GrownTree, TreeBuilder
 from bosky.growing.exact.pruning import Links, find_links, trace_path
 from bosky.growing.exact.pruning_errors import Loss, sum_errors
+from bosky.runtime.arguments import check_integer
 
 TIE = 1e-10  # Errors that differ by less than this share differ by rounding.
 

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.model.explain.arguments import check_count
 from bosky.model.explain.dependence import Dependence, find_dependence
 from bosky.model.explain.dot import write_dot
 from bosky.model.explain.explanation import make_explanation
@@ -22,6 +21,7 @@ from bosky.model.explain.sources import sum_over_splits
 from bosky.model.explain.summary import summarise
 from bosky.model.predicting import Predicting
 from bosky.model.text import Rule, list_rules, write_rules
+from bosky.runtime.arguments import check_integer
 
 # The arguments that each kind of importance takes.
 _KINDS = {
@@ -89,8 +89,10 @@ class Explaining(Predicting):
         elif kind == "shap":
             amounts = average_shap_sizes(Inspection.read(self, X, None, sample_weight, n_jobs))
         else:
-            n_repeats = check_count("n_repeats", _REPEATS if n_repeats is None else n_repeats, 1)
-            seed = check_count("random_state", 0 if random_state is None else random_state)
+            n_repeats = check_integer("n_repeats", _REPEATS if n_repeats is None else n_repeats, 1)
+            seed = check_integer(
+                "random_state", 0 if random_state is None else random_state, 0, 2**63 - 1
+            )
             rows = Inspection.read(self, X, base_margin, sample_weight, n_jobs)
             find_loss = read_loss(rows, y, loss, sample_weight)
             amounts = shuffle_columns(rows, rows.used_columns, find_loss, n_repeats, seed)
@@ -137,9 +139,9 @@ class Explaining(Predicting):
 
     def _list_rules(self, tree: int, max_depth: int | None, digits: int) -> Iterator[Rule]:
         if max_depth is not None:
-            check_count("max_depth", max_depth)
+            check_integer("max_depth", max_depth)
         return list_rules(
-            self, check_count("tree", tree), max_depth, check_count("digits", digits, 1)
+            self, check_integer("tree", tree), max_depth, check_integer("digits", digits, 1)
         )
 
 

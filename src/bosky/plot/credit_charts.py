@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from bosky.data.levels import as_levels
 from bosky.data.schema import list_some
-from bosky.model.explain.arguments import check_count
 from bosky.model.explain.cells import read_cells
 from bosky.model.explain.inspection import Inspection
 from bosky.model.explain.outputs import list_outputs
@@ -34,6 +33,7 @@ from bosky.plot.chart import (
     span,
     write_amount,
 )
+from bosky.runtime.arguments import check_integer
 
 ROW_HEIGHT = 22
 # The title and the axis of each kind of importance.
@@ -132,7 +132,7 @@ def choose_output(rows: Inspection, output: Any) -> int:
             return 0
         return int(rows.predict().mean(0).argmax()) if model.n_outputs > 2 else model.n_outputs - 1
     if not has_labels:
-        if check_count("output", output) >= model.n_outputs:
+        if check_integer("output", output) >= model.n_outputs:
             raise ValueError(f"output must be below {model.n_outputs}, not {output}.")
         return int(output)
     labels = [as_levels(model.classes)[code] for _, code in list_outputs(model)]

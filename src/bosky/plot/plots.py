@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from bosky.model.explain.arguments import check_count
 from bosky.model.explain.inspection import Inspection
 from bosky.plot.credit_charts import chart_importance, chart_swarm, chart_waterfall
 from bosky.plot.drawing import draw
@@ -12,13 +11,14 @@ from bosky.plot.effect_charts import chart_dependence
 from bosky.plot.fitted import find_history, find_model, inspect
 from bosky.plot.training_charts import chart_learning, chart_pruning, chart_validated_pruning
 from bosky.plot.tree_chart import chart_tree
+from bosky.runtime.arguments import check_integer
 
 
 def tree(model: Any, tree: int = 0, *, max_depth: int | None = 4, ax: Any = None) -> Any:
     """One tree, down to `max_depth`."""
     if max_depth is not None:
-        check_count("max_depth", max_depth)
-    return draw(chart_tree(find_model(model), check_count("tree", tree), max_depth), ax)
+        check_integer("max_depth", max_depth)
+    return draw(chart_tree(find_model(model), check_integer("tree", tree), max_depth), ax)
 
 
 def importance(
@@ -32,7 +32,7 @@ def importance(
     **options: Any,
 ) -> Any:
     """The `top` columns by `Model.importance`, which takes the other arguments."""
-    check_count("top", top, 1)
+    check_integer("top", top, 1)
     options.setdefault("n_jobs", getattr(model, "n_jobs", None))
     amounts = find_model(model).importance(kind, X, y, **options)
     return draw(chart_importance(amounts, kind, top), ax)
@@ -66,7 +66,7 @@ def shap_summary(
 
     `output` is a class label, or else the position of an output.
     """
-    return draw(chart_swarm(_sample(model, X, max_rows), output, check_count("top", top, 1)), ax)
+    return draw(chart_swarm(_sample(model, X, max_rows), output, check_integer("top", top, 1)), ax)
 
 
 def shap_waterfall(
@@ -74,9 +74,11 @@ def shap_waterfall(
 ) -> Any:
     """How the columns lead from the average margin to that of the row at position `row` of X."""
     rows = inspect(model, X)
-    if check_count("row", row) >= rows.table.n_rows:
+    if check_integer("row", row) >= rows.table.n_rows:
         raise ValueError(f"There is no row {row} in an X of {rows.table.n_rows:,} rows.")
-    return draw(chart_waterfall(rows.take(np.array([row])), output, check_count("top", top, 1)), ax)
+    return draw(
+        chart_waterfall(rows.take(np.array([row])), output, check_integer("top", top, 1)), ax
+    )
 
 
 def partial_dependence(
@@ -95,4 +97,4 @@ def partial_dependence(
 
 def _sample(model: Any, X: Any, max_rows: int) -> Inspection:
     rows = inspect(model, X)
-    return rows.take(rows.draw_rows(check_count("max_rows", max_rows, 1)))
+    return rows.take(rows.draw_rows(check_integer("max_rows", max_rows, 1)))

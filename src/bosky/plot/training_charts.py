@@ -6,6 +6,7 @@ import numpy as np
 
 from bosky.data.schema import list_some
 from bosky.growing.exact.pruning import find_links
+from bosky.model.explain.summary import is_of_trials
 from bosky.model.parts import Parts
 from bosky.plot.chart import (
     BLUE,
@@ -43,9 +44,10 @@ def chart_learning(history: History, metric: str | None, n_rounds: int) -> Chart
         Line(np.arange(1, len(scores) + 1), scores, colour, has_dots=len(scores) < 10)
         for scores, colour in zip(curves.values(), colours)
     ]
-    if 0 < n_rounds < longest:
+    if 0 < n_rounds < longest and not is_of_trials(history):
         marks += _mark_choice(x, y, n_rounds, f"kept {n_rounds:,}")
-    return Chart("Learning curve", x, y, marks, legend=list(zip(map(shorten, curves), colours)))
+    title = "Learning curves of the trials" if is_of_trials(history) else "Learning curve"
+    return Chart(title, x, y, marks, legend=list(zip(map(shorten, curves), colours)))
 
 
 def chart_validated_pruning(table: dict[str, Any], alpha: float) -> Chart:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from bosky.estimators.checks import check_integer, check_number
+from bosky.estimators.checks import check_number
 from bosky.model.atomic import write_atomically
+from bosky.runtime.arguments import check_integer
 from bosky.xgb.conventions import prefers_keywords
 
 # Scores by set of rows, metric and round. In `cv`, each is a pair (mean, standard deviation).

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from bosky.estimators.checks import check_flag, check_integer
+from bosky.estimators.checks import check_flag
+from bosky.runtime.arguments import check_integer
 from bosky.xgb.conventions import XGBoostError, reporting
 
 # The two flags choose a GPU's memory allocator, so they change nothing on a CPU.

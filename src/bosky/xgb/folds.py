@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 from bosky.data.values import Array
-from bosky.estimators.checks import check_integer
+from bosky.runtime.arguments import check_integer
 from bosky.xgb.booster_state import Given
 from bosky.xgb.core import Booster
 from bosky.xgb.matrix import DMatrix

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bosky.binning.levels import MOST_KEPT
+from bosky.data.absence import STORED_ZERO
 from bosky.data.layout import Layout
 from bosky.data.schema import Column, Kind, Schema, list_some
 from bosky.data.table import Table
@@ -16,9 +17,6 @@ from bosky.model.model import Model
 from bosky.xgb.conventions import XGBoostError
 from bosky.xgb.features import CATEGORY, Features
 
-# To the engine an absent entry is 0, so 0 is made the mark of a missing cell, and this stands in
-# for a stored zero. It is on zero's side of `x <= threshold` for any threshold between float32s.
-STORED_ZERO = -1e-300
 _NO_LEVELS = 0  # The type that XGBoost's files give a column of text levels, or of none.
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bosky.estimators.checks import check_integer
+from bosky.runtime.arguments import check_integer
 from bosky.xgb.booster_files import FileName
 from bosky.xgb.booster_state import Given
 from bosky.xgb.booster_training import CustomMetric, CustomObjective, Evals, Score

@@ -6,14 +6,6 @@ from typing import Any
 from bosky.data.schema import Schema, list_some
 
 
-def check_count(name: str, count: Any, least: int = 0) -> int:
-    if isinstance(count, bool) or not isinstance(count, numbers.Integral):
-        raise TypeError(f"{name} must be an integer, not {count!r}.")
-    if int(count) < least:
-        raise ValueError(f"{name} must be at least {least}, not {count}.")
-    return int(count)
-
-
 def find_column(column: Any, schema: Schema) -> int:
     """The position of the column that has this name or position."""
     if isinstance(column, str):

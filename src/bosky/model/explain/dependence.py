@@ -11,10 +11,11 @@ from bosky.data.from_numpy import read_array
 from bosky.data.schema import Column, list_some
 from bosky.data.source import to_array
 from bosky.data.table import Table
-from bosky.model.explain.arguments import check_count, find_column
+from bosky.model.explain.arguments import find_column
 from bosky.model.explain.cells import read_cells, replace_cells, to_values
 from bosky.model.explain.inspection import Inspection
 from bosky.model.links import Floats
+from bosky.runtime.arguments import check_integer
 
 _TAIL = 0.01  # A grid leaves out this share of the rows at each end, or outliers would stretch it.
 
@@ -66,7 +67,7 @@ def _make_grid(table: Table, position: int, grid: Any) -> Floats:
     column = table.schema.columns[position]
     if not isinstance(grid, numbers.Number):
         return _read_grid(grid, column, table.schema.missing)
-    size, cells = check_count("grid", grid, 2), read_cells(table, position)
+    size, cells = check_integer("grid", grid, 2), read_cells(table, position)
     cells = cells[np.isfinite(cells)]
     distinct, counts = np.unique(cells, return_counts=True)
     if not len(distinct):

@@ -80,16 +80,30 @@ def describe_columns(model: Parts) -> Sheet:
 
 
 def describe_training(model: Parts) -> Iterator[Sheet]:
-    """A sheet for each dict among the model's details."""
+    """A sheet for each dict among the model's details, and one for the styles that it blends."""
     if history := read_history(model.details.get("history")):
         rows: list[tuple[str | Bar, ...]] = [
             (plain(name), plain(metric), f"{len(scores):,}", _write_value(scores[-1]))
             for (name, metric), scores in history.items()
         ]
-        yield Sheet("History", rows, ("rows", "metric", "rounds", "last score"))
-    for key, facts in model.details.items():
-        if isinstance(facts, dict) and facts and not (key == "history" and history):
+        title = "Trials before the final fit" if is_of_trials(history) else "History"
+        yield Sheet(title, rows, ("rows", "metric", "rounds", "last score"))
+    styles = _find_dicts(model.details.get("choices"))
+    for key, facts in _find_dicts(model.details).items():
+        if key == "history" and history:
+            continue
+        shown_elsewhere = {"choices": {"derived columns", *styles}}.get(key, set())
+        if key == "settings":  # What was left open is None here, and each style has its value.
+            shown_elsewhere = {name for own in styles.values() for name in own}
+        if facts := {name: own for name, own in facts.items() if name not in shown_elsewhere}:
             yield _list_facts(plain(key).replace("_", " ").capitalize(), facts)
+    if styles:
+        yield _compare("Blend", styles)
+
+
+def is_of_trials(history: dict[tuple[str, str], list[float]]) -> bool:
+    """Whether the curves are of the styles that raced, whose rounds are not the model's."""
+    return all(name.startswith("held out, ") for name, _ in history)
 
 
 def read_history(history: Any) -> dict[tuple[str, str], list[float]]:
@@ -107,13 +121,29 @@ def _name_kind(column: Column) -> str:
     return count(len(column.levels), "level") if column.is_category else str(column.kind.value)
 
 
+def _find_dicts(members: Any) -> dict[str, dict[str, Any]]:
+    items = members.items() if isinstance(members, dict) else ()
+    return {key: member for key, member in items if isinstance(member, dict) and member}
+
+
+def _compare(title: str, columns: dict[str, dict[str, Any]]) -> Sheet:
+    keys = dict.fromkeys(key for facts in columns.values() for key in facts)
+    rows: list[tuple[str | Bar, ...]] = [
+        (plain(key), *(_write_value(facts.get(key, "")) for facts in columns.values()))
+        for key in keys
+    ]
+    return Sheet(title, rows, ("", *map(plain, columns)))
+
+
 def _list_facts(title: str, facts: dict[str, Any]) -> Sheet:
     return Sheet(title, [(plain(key), _write_value(value)) for key, value in facts.items()])
 
 
 def _write_value(value: Any) -> str:
-    if isinstance(value, list | tuple):
-        shown = value[:_MAX_CHARACTERS]
+    if isinstance(value, dict):
+        value = [f"{key}={member}" for key, member in value.items()]
+    if value is None or isinstance(value, list | tuple):
+        shown = (value or [])[:_MAX_CHARACTERS]
         value = ", ".join(write_number(x, _DIGITS) if type(x) is float else str(x) for x in shown)
         value = value or "none"
     text = write_number(value, _DIGITS) if isinstance(value, float) else plain(value)
