@@ -175,7 +175,7 @@ def test_a_loss_of_scikit_learns_gets_the_weights():
         ("permutation", {"X": FRAME}, "y is needed"),
         ("permutation", {"X": FRAME, "loss": log_loss}, "y is needed"),
         ("permutation", {"X": FRAME, "y": Y[1:]}, "y must have shape"),
-        ("permutation", {"X": FRAME, "y": Y, "n_repeats": 0}, "at least 1"),
+        ("permutation", {"X": FRAME, "y": Y, "n_repeats": 0}, "from 1 to"),
         ("shap", {"X": FRAME[:0]}, "0 sample"),
     ],
 )

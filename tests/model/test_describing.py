@@ -61,7 +61,7 @@ def test_the_styles_of_a_blend_stand_side_by_side():
     }
     lines = make_model(make_tree(0.0), details=details).describe().splitlines()
     words = [line.split() for line in lines]
-    assert words[-2:] == [["deep", "plain"], ["max_depth", "9", "6"]]
+    assert words[lines.index("Blend") + 1 :][:2] == [["deep", "plain"], ["max_depth", "9", "6"]]
     assert sum("max_depth" in line for line in lines) == 1
     assert ["held-out", "rmse", "1.5"] in words
     assert "Trials before the final fit" in lines

@@ -14,6 +14,7 @@ import xgboost as xgb
 from exchange import ASCII_CITIES, CITIES, IS_NEW_XGBOOST, make_frame
 
 import bosky
+from bosky.model.formats.documents import encode_json
 from bosky.model.formats.ubjson import decode_ubjson, encode_ubjson
 
 # NumPy's warnings about overflows and casts would show that junk got past a check.
@@ -187,6 +188,26 @@ def test_sets_that_would_fill_the_memory_are_refused(load, files):
     }
     with pytest.raises(ValueError, match="more than 512 MB"):
         load(json.dumps(document).encode())
+
+
+def test_json_keeps_every_float32_and_integer():
+    random = np.random.default_rng(0)
+    floats = random.integers(0, 2**32, 20_000, np.uint32).view(np.float32)
+    tens = (10.0 ** np.arange(-45, 39)).astype(np.float32)
+    edges = [
+        0,
+        np.inf,
+        -np.inf,
+        np.finfo(np.float32).max,
+        *tens,
+        *np.nextafter(tens, np.float32(0)),
+    ]
+    floats = np.append(floats[~np.isnan(floats)], np.array(edges, np.float32))
+    integers = np.array([0, -1, 9, 10, 10**18, 2**63 - 1, -(2**63)] * 2000)
+    found = json.loads(b"".join(encode_json({"f": floats, "i": integers, "none": floats[:0]})))
+    assert {type(number) for number in found["f"]} == {float}
+    assert np.array_equal(np.array(found["f"], np.float32), floats)
+    assert (found["i"], found["none"]) == (integers.tolist(), [])
 
 
 def test_ubjson_is_written_as_xgboost_writes_it(files):

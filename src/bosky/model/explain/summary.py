@@ -18,6 +18,7 @@ from bosky.model.text import plain, write_number
 _TOP_COLUMNS = 15
 _MAX_CHARACTERS = 100
 _DIGITS = 5
+_TITLES = {"xgboost": "From XGBoost", "lightgbm": "From LightGBM"}
 
 
 def summarise(model: Parts) -> list[Sheet]:
@@ -88,17 +89,20 @@ def describe_training(model: Parts) -> Iterator[Sheet]:
         ]
         title = "Trials before the final fit" if is_of_trials(history) else "History"
         yield Sheet(title, rows, ("rows", "metric", "rounds", "last score"))
-    styles = _find_dicts(model.details.get("choices"))
-    for key, facts in _find_dicts(model.details).items():
-        if key == "history" and history:
-            continue
-        shown_elsewhere = {"choices": {"derived columns", *styles}}.get(key, set())
-        if key == "settings":  # What was left open is None here, and each style has its value.
-            shown_elsewhere = {name for own in styles.values() for name in own}
-        if facts := {name: own for name, own in facts.items() if name not in shown_elsewhere}:
-            yield _list_facts(plain(key).replace("_", " ").capitalize(), facts)
+    groups = _find_dicts(model.details)
+    styles = _find_dicts(groups.get("choices"))
     if styles:
         yield _compare("Blend", styles)
+    left_out = {  # What is shown above, or kept only for writing the model back.
+        "history": {name for name, _ in history},
+        "choices": {"derived columns", *styles},
+        "settings": {name for own in styles.values() for name in own},
+        "xgboost": {"feature_types", "level_types", "num_class", "objective"},
+    }
+    for key in sorted(groups, key=lambda key: key == "settings"):  # The longest goes last.
+        hidden = left_out.get(key, ())
+        if facts := {name: own for name, own in groups[key].items() if name not in hidden}:
+            yield _list_facts(_TITLES.get(key, plain(key).replace("_", " ").capitalize()), facts)
 
 
 def is_of_trials(history: dict[tuple[str, str], list[float]]) -> bool:

@@ -8,10 +8,14 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from bosky.model.formats.numerals import Numerals
+
 Member = TypeVar("Member")
 Document = dict[str, Any]
 
 _LONG_LIST = 32
+# XGBoost reads no \u escapes.
+_write_plain = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def decode_json(data: bytes) -> Any:
@@ -40,26 +44,25 @@ def _to_array(items: list[Any], code: str) -> NDArray[Any] | None:
 
 
 def encode_json(value: Any) -> Iterator[bytes]:
-    """In pieces. XGBoost reads no \\u escapes, and no float that looks like an integer."""
+    """In pieces, from dicts, lists, text, numbers, and arrays of integers or float32."""
+    return _encode(value, Numerals())
+
+
+def _encode(value: Any, numerals: Numerals) -> Iterator[bytes]:
     if isinstance(value, np.ndarray):
-        # Nine digits tell every float32 apart.
-        form = b"%.8E," if value.dtype.kind == "f" else b"%d,"
-        text = (form * len(value))[:-1] % tuple(value.tolist())
-        yield b"[%b]" % text.replace(b"INF", b"Infinity")
+        yield numerals.write(value)
     elif isinstance(value, dict):
         yield b"{"
         for position, (key, member) in enumerate(value.items()):
-            yield b"%b%b:" % (b"," if position else b"", *encode_json(key))
-            yield from encode_json(member)
+            yield b"%b%b:" % (b"," if position else b"", _write_plain(key).encode())
+            yield from _encode(member, numerals)
         yield b"}"
-    elif isinstance(value, list):
-        yield b"["
+    elif isinstance(value, list) and value and isinstance(value[0], dict):
         for position, item in enumerate(value):
-            yield b"," if position else b""
-            yield from encode_json(item)
+            yield b"".join([b"," if position else b"[", *_encode(item, numerals)])
         yield b"]"
     else:
-        yield json.dumps(value, ensure_ascii=False).encode()
+        yield _write_plain(value).encode()
 
 
 def get(owner: Any, key: str, kind: type[Member], default: Member | None = None) -> Member:

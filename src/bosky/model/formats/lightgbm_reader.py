@@ -30,7 +30,8 @@ def is_lightgbm(head: bytes) -> bool:
 
 def read_lightgbm(data: bytes) -> dict[str, Any]:
     """The arguments of `Model`, from what `save_model` or `model_to_string` gave."""
-    body, end, tail = data.decode().replace("\r\n", "\n").partition("\nend of trees")
+    text = (data.replace(b"\r\n", b"\n") if b"\r" in data else data).decode()
+    body, end, tail = text.rpartition("\nend of trees")
     require(bool(end), "it is cut short")
     # Levels come after the parameters, so a file that stops early would lose them unnoticed.
     needs_tail = "\nparameters:" in tail or "\ncat_threshold=" in body

@@ -1,5 +1,6 @@
 """Universal Binary JSON, as XGBoost uses it. Typed arrays are NumPy arrays."""
 
+import functools
 import struct
 from collections.abc import Iterator
 from typing import Any
@@ -10,10 +11,12 @@ from bosky.model.header import MAX_NESTING
 
 _CODES = {"i": "b", "U": "B", "I": "h", "l": "i", "L": "q", "d": "f", "D": "d"}
 _NUMBERS = {ord(marker): struct.Struct(f">{code}") for marker, code in _CODES.items()}
-_DTYPES = {ord(marker): np.dtype(f">{code}") for marker, code in _CODES.items()}
+_COUNTS = {marker: _NUMBERS[marker] for marker in b"iUIlL"}
+_TYPED_ARRAYS = {f"${marker}#".encode(): np.dtype(f">{code}") for marker, code in _CODES.items()}
 _MARKERS = {np.dtype(code): marker.encode() for marker, code in _CODES.items()}
 _CONSTANTS = {ord("Z"): None, ord("T"): True, ord("F"): False}
 _LENGTH = struct.Struct(">cq")
+_TEXT, _ARRAY, _OBJECT, _END = b"S[{}"
 
 
 def decode_ubjson(data: bytes) -> Any:
@@ -40,24 +43,23 @@ class _Reader:
         self.position += 1
         if marker in _CONSTANTS:
             return _CONSTANTS[marker]
-        if marker == ord("S"):
+        if marker == _TEXT:
             return self._read_text()
-        if marker == ord("["):
+        if marker == _ARRAY:
             return self._read_array(depth)
-        if marker != ord("{"):
+        if marker != _OBJECT:
             raise ValueError(f"it is damaged at byte {self.position - 1}")
         members = {}
-        while not self._skip(b"}"):
+        while self.data[self.position] != _END:
             key = self._read_text()
             members[key] = self.read_value(depth + 1)
+        self.position += 1
         return members
 
     def _read_array(self, depth: int) -> Any:
-        if self._skip(b"$"):
-            dtype = _DTYPES.get(self.data[self.position])
-            self.position += 1
-            if dtype is None or not self._skip(b"#"):
-                raise ValueError(f"it is damaged at byte {self.position - 1}")
+        dtype = _TYPED_ARRAYS.get(self.data[self.position : self.position + 3])
+        if dtype is not None:
+            self.position += 3
             count = self._read_count(dtype.itemsize)
             array = np.frombuffer(self.data, dtype, count, self.position)
             self.position += array.nbytes
@@ -75,9 +77,11 @@ class _Reader:
         return self.data[self.position - size : self.position].decode()
 
     def _read_count(self, item_size: int) -> int:
-        count = self._read_number() if self.data[self.position] in b"iUIlL" else -1
-        if count < 0:
+        form = _COUNTS.get(self.data[self.position])
+        count = form.unpack_from(self.data, self.position + 1)[0] if form else -1
+        if form is None or count < 0:
             raise ValueError(f"it is damaged near byte {self.position}")
+        self.position += 1 + form.size
         if count * item_size > len(self.data) - self.position:
             raise ValueError(f"it is cut short, or damaged near byte {self.position}")
         return int(count)
@@ -107,14 +111,15 @@ def encode_ubjson(value: Any) -> Iterator[bytes]:
         yield b"}"
     elif isinstance(value, list):
         yield b"[#" + _LENGTH.pack(b"L", len(value))
-        for item in value:
-            yield from encode_ubjson(item)
+        for item in value:  # Joined, so that few pieces pass up through all the levels.
+            yield b"".join(encode_ubjson(item))
     elif isinstance(value, str):
         yield b"S" + _encode_text(value)
     else:
         yield struct.pack(">cf", b"d", value) if type(value) is float else _LENGTH.pack(b"L", value)
 
 
+@functools.lru_cache(maxsize=64)  # Every tree has the same keys.
 def _encode_text(text: str) -> bytes:
     encoded = text.encode()
     return _LENGTH.pack(b"L", len(encoded)) + encoded
