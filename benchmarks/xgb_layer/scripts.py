@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import issparse
 
 import bosky
 from benchmarks.datasets import Dataset
@@ -38,6 +39,8 @@ def with_categories(data: Dataset) -> Dataset:
 def fit(xgb: Any, data: Dataset, threads: int, rounds: int) -> Call:
     if xgb is bosky:
         estimator = native_estimator(threads, rounds)
+        if issparse(data.X_train):  # To XGBoost an absent entry is missing.
+            estimator.set_params(missing=0)
     else:
         estimator = xgb.XGBClassifier(n_estimators=rounds, **parameters(threads))
     return lambda: estimator.fit(data.X_train, data.y_train)
