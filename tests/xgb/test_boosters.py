@@ -141,6 +141,14 @@ def test_copies_and_files_are_exact(tmp_path, objective):
     assert (booster.num_boosted_rounds(), booster.attr("note")) == (4, "größe")
 
 
+@pytest.mark.parametrize("objective", ["reg:squarederror", "reg:absoluteerror", "count:poisson"])
+def test_five_rounds_and_five_from_a_file_are_ten(objective):
+    matrix, params = xgb.DMatrix(X, np.exp(Y / 6)), SAMPLED | {"objective": objective}
+    first = xgb.train(params, matrix, 5).save_raw()
+    both = xgb.train(params, matrix, 5, xgb_model=first)
+    assert both.save_raw() == xgb.train(params, matrix, 10).save_raw()
+
+
 def test_a_damaged_file_leaves_the_model(matrix):
     booster = xgb.train({}, matrix, 2)
     raw = booster.save_raw()

@@ -69,6 +69,8 @@ class _Paced(NewtonBooster):
         return self._margins[sample]
 
     def _add_trees(self, weight: float = 1.0) -> Scores:
+        # So training goes on from a file exactly as it would have without one.
+        self._grower.rounds_leaves = not self._settings.dropout
         return super()._add_trees(weight * self.pace)
 
 

@@ -43,6 +43,7 @@ LineSearch = Callable[[int, NDArray[np.int32]], NDArray[np.float64]]
 class Grower:
     """Grows one tree after another into `forest`, and adds each to the margins."""
 
+    rounds_leaves = False  # Whether margins move by float32 values, which XGBoost's files hold.
     _refit_tree: Call | None  # Bound on first use, since few fits need it compiled.
 
     def __init__(
@@ -105,6 +106,9 @@ class Grower:
                 records = forest.arrays, self._tree, leaves, gradients, self._rules
                 self._refit_tree = Call(refit_tree, *records)
             self._refit_tree(forest.n_trees)
+        if self.rounds_leaves:
+            with np.errstate(over="ignore"):  # The next gradients report it.
+                self._leaves.values[:n_nodes] = self._leaves.values[:n_nodes].astype(np.float32)
         forest.n_trees += 1
         self._add_to_margins.run(self._n_blocks)
 
