@@ -1,5 +1,6 @@
 """The libraries take turns on one cluster."""
 
+import os
 from time import perf_counter
 from typing import Any
 
@@ -34,7 +35,9 @@ def train_xgboost(client: Any, X: Any, y: Any, settings: Settings) -> Any:
 def train_lightgbm(client: Any, X: Any, y: Any, settings: Settings) -> Any:
     from lightgbm import DaskLGBMClassifier
 
-    parameters = make_lightgbm(settings, quantised=False).get_params() | {"n_jobs": None}
+    parameters = make_lightgbm(settings, quantised=False).get_params()
+    # On a cluster it estimates the counts of rows, and fails if a leaf may have none.
+    parameters |= {"n_jobs": None, "min_child_samples": 20}
     return DaskLGBMClassifier(client=client, **parameters).fit(X, y).to_local()
 
 
@@ -44,6 +47,7 @@ TRAINERS = {"bosky": train_bosky, "xgboost": train_xgboost, "lightgbm": train_li
 def race(case: GeneratedTable, libraries: list[str], n_workers: int, repeats: int | None) -> dict:
     from distributed import Client, LocalCluster
 
+    os.dup2(2, 1)  # The peers' workers print, and the report must stay Markdown.
     data, settings = case.load(), Settings(case.n_classes, 6, None, 1, N_ROUNDS)
     results: dict[str, dict] = {library: {"seconds": []} for library in libraries}
     options = {"threads_per_worker": 1, "host": HOST, "dashboard_address": f"{HOST}:0"}

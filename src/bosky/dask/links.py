@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 Value = TypeVar("Value")
 
 POLL_SECONDS = 0.1
+STRIP_ITEMS = 2**15  # Added as they arrive, while they are in cache.
 
 
 class PeerLost(ConnectionError):
@@ -72,6 +73,7 @@ class LinkTree:
     def __init__(self, parent: Link | None, children: Sequence[Link]) -> None:
         self._parent, self._children = parent, children
         self._links = [*children, *([parent] if parent else [])]
+        self._inbox = np.empty(STRIP_ITEMS, np.int64)
         self.is_root, self.n_round_trips = parent is None, 0
 
     @property
@@ -81,7 +83,9 @@ class LinkTree:
     def add(self, array: NDArray[Any]) -> None:
         self.n_round_trips += 1
         for child in self._children:
-            array += child.receive(np.empty_like(array))
+            for start in range(0, array.size, STRIP_ITEMS):
+                strip = array.reshape(-1)[start : start + STRIP_ITEMS]
+                strip += child.receive(self._inbox.view(array.dtype)[: len(strip)])
         if self._parent:
             self._parent.send(array)
             self._parent.receive(array)

@@ -40,6 +40,10 @@ def share_remainders(collective: Collective, leaves: Leaves, n_nodes: int) -> No
 
 def share_parts(collective: Collective, parts: NDArray[Any]) -> None:
     """The threads' parts, along the first axis, are about to be summed. Add the other workers'."""
-    total = np.ascontiguousarray(parts[0]) if len(parts) == 1 else parts.sum(axis=0)
+    if len(parts) > 1:
+        parts[0] += parts[1:].sum(axis=0)
+        parts[1:] = 0
+    total = np.ascontiguousarray(parts[0])
     collective.add(total)
-    parts[0], parts[1:] = total, 0
+    if not np.may_share_memory(total, parts):
+        parts[0] = total
