@@ -23,8 +23,8 @@ def test_a_forest_with_its_out_of_bag_score_and_a_warm_start(client):
     found = RandomForestClassifier(oob_score=True, warm_start=True)
     for n_trees in 20, 22:
         found.set_params(n_estimators=n_trees)
+        expected = clone(found).fit(X, Y > 0, weights)  # First, so that one process compiles.
         bosky.dask.fit(found, rows, Y > 0, weights, client=client)
-        expected = clone(found).fit(X, Y > 0, weights)
         assert_same(found, expected)
         assert found.oob_score_ == expected.oob_score_
     np.testing.assert_array_equal(found.estimators_[21].apply(X), expected.estimators_[21].apply(X))
@@ -32,7 +32,8 @@ def test_a_forest_with_its_out_of_bag_score_and_a_warm_start(client):
 
 def test_a_generator_seeds_all_workers_alike(client):
     found, expected = (ExtraTreesRegressor(5, random_state=np.random.default_rng(1)) for _ in "ab")
-    assert_same(bosky.dask.fit(found, spread(client, X, [9]), Y, client=client), expected.fit(X, Y))
+    expected.fit(X, Y)
+    assert_same(bosky.dask.fit(found, spread(client, X, [9]), Y, client=client), expected)
 
 
 def test_clones_are_spread_over_the_workers(client):

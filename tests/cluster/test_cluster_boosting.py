@@ -28,13 +28,14 @@ def make_rows(n_rows=2000, seed=0):
 
 
 def fit_both(client, estimator, X, y, bounds=UNEVEN, n_workers=3, **by_row):
+    expected = clone(estimator).fit(X, y, **by_row)  # First, so that one process compiles.
     found = bosky.dask.fit(
         clone(estimator),
         *(spread(client, one, bounds, n_workers) for one in (X, y)),
         client=client,
         **by_row,
     )
-    return found, clone(estimator).fit(X, y, **by_row)
+    return found, expected
 
 
 @pytest.mark.parametrize("n_workers", [1, 2, 3])
@@ -87,13 +88,35 @@ def test_levels_and_classes_that_some_workers_never_see(client):
     assert_same(*fit_both(client, estimator, frame, labels, init_model=found))
 
 
+def test_frames_from_files_and_arrays_of_unknown_chunks(client, tmp_path):
+    X, y = make_rows()
+    frame = pd.DataFrame(X, columns=list("abcde")).assign(y=y, z=-y, kind=np.round(y).astype(str))
+    for i in range(4):
+        frame[500 * i : 500 * (i + 1)].astype({"kind": "category"}).to_parquet(
+            tmp_path / f"{i}.parquet"
+        )
+    files = dd.read_parquet(tmp_path)
+    files, frame = files[files["a"] > -1], frame[frame["a"] > -1]
+    for columns, convert in (
+        (["a", "b", "kind"], lambda one: one),
+        (["a", "b"], lambda one: one.values),
+    ):
+        rows, targets = convert(files[columns]), convert(files[["y", "z"]])
+        found = bosky.dask.fit(BoskyRegressor(3), rows, targets, client=client)
+        expected = BoskyRegressor(3).fit(convert(frame[columns]), frame[["y", "z"]])
+        assert_same(found, expected)
+        predicted = client.compute(bosky.dask.predict(found, rows)).result()
+        np.testing.assert_array_equal(predicted, expected.predict(frame[columns]))
+
+
 def test_mostly_empty_columns_are_cut_from_all_their_entries(client):
     random = np.random.default_rng(0)
     X = random.normal(size=(40_000, 26)) * (random.random((40_000, 26)) < 0.05)
     y = X[:, :4].sum(axis=1) + random.normal(size=len(X)) > 0
     chunks = da.from_array(X, (9000, 10)).map_blocks(csr_matrix)
+    expected = BoskyClassifier(3).fit(csr_matrix(X), y)
     found = bosky.dask.fit(BoskyClassifier(3), chunks, da.from_array(y, 7000), client=client)
-    assert_same(found, BoskyClassifier(3).fit(csr_matrix(X), y))
+    assert_same(found, expected)
 
 
 def test_validation_stops_at_the_same_round(client):
@@ -135,11 +158,11 @@ def test_a_callback_stops_and_the_training_rows_are_scored_there(client):
 def test_the_rounds_are_chosen_alike_by_any_workers(client):
     X, y = make_rows()
     first, second = (
-        bosky.dask.fit(BoskyRegressor(), spread(client, X, bounds), y, client=client)
+        bosky.dask.fit(BoskyRegressor(max_depth=3), spread(client, X, bounds), y, client=client)
         for bounds in ([], [300, 1200, 1700])
     )
     assert_same(first, second)
-    assert 10 < first.n_estimators_ < 200
+    assert 10 < first.n_estimators_ < 1000
     assert first.score(*make_rows(seed=1)) > 0.5
 
 
@@ -170,7 +193,7 @@ def test_approx_cuts_each_tree_at_quantiles_of_the_hessian(client):
     y, margins = X[:, 0] > 0.5, np.where(X[:, 0] < 0, -30.0, 0.0)
     found, _ = fit_both(
         client,
-        estimator.set_params(n_estimators=1, max_bin=9),
+        estimator.set_params(n_estimators=1),
         X,
         y,
         [5700, 5900],

@@ -52,17 +52,17 @@ def kill(client):
 
 def test_a_lost_worker_changes_nothing(client, kill, monkeypatch):
     monkeypatch.setattr("bosky.dask.remote.CHECKPOINT_SHARE", 1e6)
-    monkeypatch.setattr("bosky.dask.remote.MAX_GROWTH", 2)
-    estimator, seen = BoskyRegressor(100, subsample=0.5, early_stopping_rounds=100), []
+    monkeypatch.setattr("bosky.dask.remote.STRIDE_SECONDS", 0)  # A round at a time.
+    estimator, seen = BoskyRegressor(30, subsample=0.5, early_stopping_rounds=100), []
     expected = clone(estimator).fit(X, Y, eval_set=(X[:900], Y[:900]))
     estimator.set_params(callbacks=[kill, lambda round: seen.append(round.number)])
     rows = spread(client, X, [1000, 2000])
     bosky.dask.fit(estimator, rows, Y, eval_set=(ROWS[:900], Y[:900]), client=client)
     assert_same(estimator, expected)
-    assert seen == list(range(1, 101))
+    assert seen == list(range(1, 31))
     assert estimator.cluster_["restarts"] >= 1
-    # Rounds of 15 round trips or fewer: those before the checkpoint were not grown again.
-    assert estimator.cluster_["round_trips"] < 14 * 90
+    # At 14 round trips a tree, the rounds before the checkpoint were not grown again.
+    assert estimator.cluster_["round_trips"] < 14 * 20
     assert_workers_are_free(client)
 
 
@@ -120,6 +120,11 @@ FRAME = dd.from_pandas(pd.DataFrame(X), 2)
         (BoskyRegressor(tree_method="exact"), {}, ValueError, "tree_method='exact' cannot be"),
         (BoskyRegressor(tree_method="approx", proposal="local"), {}, ValueError, "'local' cannot"),
         (BoskyRegressor(objective="survival:cox"), {}, ValueError, "cox' cannot be distributed"),
+        (BoskyClassifier(multi_strategy="multi_output_tree"), {}, ValueError, "tree' cannot be"),
+        (BoskyRegressor(folds=3), {}, ValueError, "folds cannot be distributed"),
+        (BoskyRegressor(), {"groups": Y}, ValueError, "groups cannot be distributed"),
+        (BoskyRegressor(effort=2), {}, ValueError, "effort must be None"),
+        (BoskyRegressor(), {"y": "price"}, TypeError, "for each row, but is 'price'"),
         (DecisionTreeRegressor(), {}, TypeError, "DecisionTreeRegressor cannot be distributed"),
         (BoskyRegressor(), {"qid": Y}, TypeError, "no parameter 'qid'"),
         (BoskyRanker(), {}, ValueError, "needs qid"),
@@ -151,9 +156,14 @@ def test_mistakes_are_named(client, estimator, arguments, error, message):
     assert_workers_are_free(client)
 
 
+def test_penalties_that_forbid_every_split_are_reported(client):
+    with pytest.warns(UserWarning, match="No tree has a split.* weight is 1e-08"):
+        bosky.dask.fit(BoskyRegressor(1, min_child_weight=1), ROWS, Y, Y * 0 + 1e-8, client=client)
+
+
 def meet(n_workers, security, before=lambda address: None):
     """Threads that stand for workers. Each adds its rank, and lists it."""
-    worker = SimpleNamespace(security=security, address="tls://127.0.0.1:1")
+    worker = SimpleNamespace(security=security, address="inproc://127.0.0.1/1/1")
     worker.listen_address, results = worker.address, {}
     meetings = [Meeting(worker, lambda: None) for _ in range(n_workers)]
     addresses = [meeting.address for meeting in meetings]

@@ -14,21 +14,26 @@ from bosky.dask.remote import RemoteBooster
 from bosky.data.streams.part import Part
 from bosky.ensembles.boosting import best_of, boost, run_rounds
 from bosky.ensembles.holdout import MIN_HELD_OUT_ROWS, UNVALIDATED_ROUNDS
+from bosky.estimators.automatic_parameters import refuse_choices
 from bosky.estimators.booster_parameters import read_schedule
 from bosky.estimators.continuation import read_init_model
+from bosky.model.model import Model
 from bosky.objectives.cox import Cox
 
-# Each needs the rows in one order: by a column's values, within a node, or by time.
-REFUSED = {"tree_method": "exact", "proposal": "local", "objective": Cox.name}
+# The first three need the rows in one order: by a column's values, within a node, or by time.
+REFUSED = {
+    "tree_method": "exact",
+    "proposal": "local",
+    "objective": Cox.name,
+    "multi_strategy": "multi_output_tree",
+}
 
 
 def fit_booster(
     client: Client, estimator: Any, training: Part, validation: Sequence[Part], init_model: Any
 ) -> None:
-    for name, value in REFUSED.items():
-        if getattr(estimator, name) == value:
-            raise ValueError(f"{name}={value!r} cannot be distributed. Try bosky.scan instead.")
     earlier = read_init_model(init_model)
+    _check_distributable(estimator, earlier)
     rows = Partitioned(client, training, "")
     sets = [Partitioned(client, part, f" of eval_set[{i}]") for i, part in enumerate(validation)]
     recipe = copy.copy(estimator)  # Callbacks stay with the client, and so does an earlier fit.
@@ -43,18 +48,33 @@ def fit_booster(
         if (best := schedule.follow_best_round()) and not sets:
             n_rounds = min(UNVALIDATED_ROUNDS, schedule.most_rounds)
             if outline.n_held_out >= MIN_HELD_OUT_ROWS:
-                trial = replace(schedule, metrics=schedule.metrics[-1:], callbacks=())
+                trial = schedule.for_trial(0.4)
                 booster.start(trial, 1, holds_out=True)
                 run_rounds("Choosing the rounds", booster, trial, best, None)
                 n_rounds = best.n_rounds
             schedule = replace(schedule, n_rounds=n_rounds)
         booster.start(schedule, len(sets), holds_out=False)
         outcome = boost(booster, schedule, best if sets else None, None)
+        estimator._warn_if_penalties_stopped_learning(outcome.model, outline.training)
         estimator._keep(
             outcome.model,
             n_estimators_=outcome.model.n_rounds,
+            choices_={},
             evals_result_=outcome.history,
             best_score_=best_of(best),
             training_scores_=outcome.training_scores,
             cluster_=booster.describe(),
         )
+
+
+def _check_distributable(estimator: Any, earlier: Model | None) -> None:
+    refuse_choices(estimator, "bosky.dask")
+    refused = [
+        f"{name}={one!r}" for name, one in REFUSED.items() if getattr(estimator, name) == one
+    ]
+    if estimator.folds is not None:
+        refused.append("folds")
+    if earlier and earlier.forest.width > 1:
+        refused.append("init_model, whose leaves hold a value for every class,")
+    if refused:
+        raise ValueError(f"{refused[0]} cannot be distributed. Try bosky.scan instead.")

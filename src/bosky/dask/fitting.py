@@ -43,6 +43,10 @@ def fit(
         )
     if unknown := sorted(arguments.keys() - inspect.signature(estimator.fit).parameters.keys()):
         raise TypeError(f"{kind}.fit has no parameter {list_some(unknown)}.")
+    if arguments.get("groups") is not None:
+        raise ValueError(
+            "groups cannot be distributed. Hold the groups out in an eval_set instead."
+        )
     training = Part(X, y, sample_weight, arguments.get("base_margin"), arguments.get("qid"))
     pairs = read_pairs(arguments.get("eval_set"))
     lists = [one_each(arguments.get(name), name, len(pairs)) for name in FOR_VALIDATION.values()]
@@ -65,8 +69,11 @@ def _connect(client: Client | None) -> Iterator[Client]:
             client = get_client()
     if client is None:
         # Kernels release the GIL, so threads serve as well as processes, and start at once.
-        options = {"processes": False, "dashboard_address": "127.0.0.1:0"}
-        with LocalCluster(**options) as cluster, Client(cluster, set_as_default=False) as own:
+        options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+        with (
+            LocalCluster(processes=False, **options) as cluster,
+            Client(cluster, set_as_default=False) as own,
+        ):
             yield own
     elif not isinstance(client, Client) or client.asynchronous:
         raise TypeError(

@@ -25,6 +25,10 @@ def to_partitions(data: Any) -> list[Any]:
     """Delayed runs of whole rows. What is not a Dask collection is one partition."""
     if not dask.is_dask_collection(data):
         data = data if hasattr(data, "iloc") else np.asarray(data)
+        if not data.ndim:
+            raise TypeError(
+                f"An argument must have a value for each row, but is {data.item()!r:.60}."
+            )
         return [dask.delayed(data, traverse=False)]
     if hasattr(data, "chunks"):
         return list(data.rechunk(dict.fromkeys(range(1, data.ndim), -1)).to_delayed().ravel())

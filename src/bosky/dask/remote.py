@@ -4,10 +4,11 @@ So callbacks, early stopping and Ctrl-C work as they do in memory. The workers r
 by a fraction of a second, and the loop never learns that one was lost.
 """
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from bosky.dask.crew import Crew
 from bosky.dask.links import PeerLost
@@ -15,6 +16,8 @@ from bosky.dask.shard import Outline, Scores
 from bosky.ensembles.schedule import Schedule
 from bosky.model.model import Model
 from bosky.objectives.metrics import Metric
+
+Result = TypeVar("Result")
 
 STRIDE_SECONDS = 0.4
 MAX_GROWTH = 8  # Of one stride over the last.
@@ -39,8 +42,7 @@ class RemoteBooster:
             crew.close()
 
     def read(self) -> Outline:
-        self._ask("find_address")
-        return self._outline
+        return self._persist(lambda _: self._outline)
 
     def start(self, schedule: Schedule, n_validation_sets: int, holds_out: bool) -> None:
         """Begin afresh: on all the rows, or with one fold of them for validation."""
@@ -50,10 +52,11 @@ class RemoteBooster:
         samples = range(1, n_validation_sets + 1)
         self._wanted = [(metric.name, i) for i in samples for metric in schedule.metrics]
         # The training rows are scored at the end, when the workers must not be ahead.
-        self._may_run_ahead = bool(samples or not (schedule.scores_training and schedule.callbacks))
+        may_end_early = schedule.callbacks or schedule.deadline < math.inf
+        self._may_run_ahead = bool(samples or not (schedule.scores_training and may_end_early))
         self._ahead: deque[Scores] = deque()
         self._checkpoint: Model | None = None
-        self._stride, self._next_checkpoint = 1, time.monotonic()
+        self._stride, self._next_checkpoint = 1, time.monotonic() + STRIDE_SECONDS
         self._ask("start", holds_out, None)
         self._holds_out = holds_out
 
@@ -93,10 +96,13 @@ class RemoteBooster:
             self._next_checkpoint = start + (time.monotonic() - start) / CHECKPOINT_SHARE
 
     def _ask(self, method: str, *arguments: Any) -> list[Any]:
+        return self._persist(lambda crew: crew.ask(method, *arguments))
+
+    def _persist(self, work: Callable[[Crew], Result]) -> Result:
         n_losses = 0
         while True:
             try:
-                return (self._crew or self._catch_up()).ask(method, *arguments)
+                return work(self._crew or self._catch_up())
             except PeerLost as error:
                 self.__exit__()
                 n_losses += 1

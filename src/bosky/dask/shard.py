@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from bosky.estimators.inputs import read_validation
 from bosky.estimators.judgements import Judged
 from bosky.model.model import Model
 from bosky.objectives.objective import Objective
+from bosky.objectives.totals import range_of
 from bosky.runtime.collective import Shard, combine, joining
 
 Scores = dict[tuple[str, int], float]  # By metric and sample.
@@ -29,6 +31,7 @@ class Outline(NamedTuple):
     objective: Objective
     n_earlier_rounds: int
     n_held_out: int
+    training: Any  # As much of a `Sample` as it takes to judge the penalties.
 
 
 class ShardFit:
@@ -60,12 +63,17 @@ class ShardFit:
             plan, _ = estimator._plan(**arguments, init_model=earlier)
             self._is_held_out = _hold_out(plan, numbers)
             n_held_out = combine(int(self._is_held_out.sum()))
+            training = SimpleNamespace(
+                table=SimpleNamespace(n_rows=n_all_rows),
+                targets=range_of(plan.training.targets),
+                mean_weight=plan.training.mean_weight,
+            )
         pieces = [join_pieces(own) if own else None for own in self._validation_sources]
         samples = [_read_set(estimator, plan, piece, i) for i, piece in enumerate(pieces)]
         self._validation_numbers = [piece.numbers if piece else numbers[:0] for piece in pieces]
         self._plan: Plan = dataclasses.replace(plan, validation=samples)
         self._team = self._meeting.enter_context(plan.start_team())
-        return Outline(plan.objective, earlier.n_rounds if earlier else 0, n_held_out)
+        return Outline(plan.objective, earlier.n_rounds if earlier else 0, n_held_out, training)
 
     def start(self, holds_out: bool, checkpoint: Model | None) -> None:
         plan = dataclasses.replace(self._plan, earlier=checkpoint or self._plan.earlier)
