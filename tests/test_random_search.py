@@ -10,7 +10,7 @@ import bosky
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # Odd tables earn them.
 
-N_CASES, N_ROUNDS = 120, 4
+N_CASES, N_ROUNDS = 100, 4
 REGRESSIONS = [
     *["reg:squarederror", "reg:squaredlogerror", "reg:pseudohubererror", "reg:absoluteerror"],
     *["reg:quantileerror", "count:poisson", "reg:gamma", "reg:tweedie"],

@@ -103,6 +103,7 @@ def test_dart_keeps_the_weights_of_its_best_round():
     [
         (BoskyClassifier(1), "init_model is a regressor"),
         (BoskyRegressor(1, num_parallel_tree=2), "num_parallel_tree"),
+        (BoskyRegressor(1, objective="reg:logistic"), "trained with objective='reg:squarederror'"),
         (BoskyRegressor(1, base_score=99), "base_score is 99"),
         (BoskyRegressor(1, monotone_constraints={"a": 1}), "cannot hold for 'a'"),
         (BoskyRegressor(1, interaction_constraints=[["a"], ["b"]]), "constraints cannot hold"),

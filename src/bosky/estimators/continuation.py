@@ -69,10 +69,11 @@ def check_kind(earlier: Model, has_classes: bool) -> None:
 
 def check_sequel(earlier: Model, objective: Objective, settings: Settings) -> None:
     if (earlier.link, earlier.n_outputs) != (objective.link, objective.n_outputs):
+        name = earlier.details.get("objective")
         raise ValueError(
             f"init_model has {earlier.n_outputs} output(s) and the {earlier.link} link, but "
-            f"{objective.name!r} needs {objective.n_outputs} and the {objective.link} link. "
-            "Set objective to the one that init_model was trained with."
+            f"{objective.name!r} needs {objective.n_outputs} and the {objective.link} link."
+            + (f" init_model was trained with objective={name!r}." if name else "")
         )
     width = objective.n_outputs if settings.has_vector_leaves else 1
     per_round = objective.n_outputs // width * settings.num_parallel_tree
