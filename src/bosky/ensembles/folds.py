@@ -60,9 +60,11 @@ class Folds(Together):
     def __init__(
         self, team: Team, plan: Plan, folds: Iterable[Fold], scores_training: bool = False
     ) -> None:
-        take = plan.training.take
+        # Scores that are shown weigh rows as an eval_set does, and those that only choose, as the
+        # loss does.
+        judged = plan.training if scores_training else weigh_classes(plan.training, plan.settings)
         boosters = [
-            plan.start_booster(team, take(kept), [weigh_classes(take(held_out), plan.settings)])
+            plan.start_booster(team, plan.training.take(kept), [judged.take(held_out)])
             for kept, held_out in folds
         ]
         super().__init__(boosters, plan.schedule.metrics if scores_training else ())

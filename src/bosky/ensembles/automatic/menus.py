@@ -80,7 +80,9 @@ def add_pairs(team: Team, plan: Plan, menu: Menu, sample: Sample, n_wanted: int)
     ]
     if lookups:
         more = draw_rows(team, plan, sample, CATEGORY_ROWS)
-        pairs += sorted(_choose_best(team, plan, menu, more, lookups, 2 * n_wanted), key=_by_columns)
+        pairs += sorted(
+            _choose_best(team, plan, menu, more, lookups, 2 * n_wanted), key=_by_columns
+        )
     return menu._replace(pairs=pairs)
 
 
