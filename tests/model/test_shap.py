@@ -291,3 +291,16 @@ def test_an_explanation_for_the_shap_package():
     assert explanation.shape == (300, 6, 3)
     assert_array_equal(explanation[:, :, "b"].values, model.shap_values(X)[:, 1, :-1])
     assert_array_equal(explanation.data, X)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int16])
+@pytest.mark.parametrize("missing", [np.nan, 1])
+def test_a_few_rows_of_an_array_are_explained_as_in_a_batch(dtype, missing):
+    X = np.random.default_rng(0).integers(0, 4, (60, 3)).astype(dtype)
+    X[0], y = 1, X.sum(axis=1) % 3
+    model = bosky.BoskyClassifier(n_estimators=3, missing=missing).fit(X, y).model_
+    for n_rows in 1, 3:
+        assert_allclose(model.shap_values(X[:n_rows]), model.shap_values(X)[:n_rows], atol=1e-12)
+    if missing != 1:
+        with pytest.warns(UserWarning, match="none in training: 'x1'"):
+            model.shap_values(np.array([[0, np.nan, 0]]))

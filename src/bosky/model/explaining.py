@@ -15,7 +15,7 @@ from bosky.model.explain.importance import (
     read_loss,
     shuffle_columns,
 )
-from bosky.model.explain.inspection import Inspection
+from bosky.model.explain.inspection import Inspection, find_shap
 from bosky.model.explain.sheets import STYLE, write_html, write_text
 from bosky.model.explain.sources import sum_over_splits
 from bosky.model.explain.summary import summarise
@@ -43,7 +43,7 @@ class Explaining(Predicting):
         With several outputs the shape is (rows, outputs, columns + 1). The last axis sums to
         `predict_margin`.
         """
-        values = Inspection.read(self, X, base_margin, n_jobs=n_jobs).find_shap()
+        values = find_shap(self, X, base_margin, n_jobs)
         return values[:, 0] if self.n_outputs == 1 else values
 
     def shap_interaction_values(

@@ -1,5 +1,6 @@
 """A model together with some rows, which are read once for any number of questions."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 from weakref import WeakKeyDictionary
@@ -9,10 +10,11 @@ from numpy.typing import NDArray
 
 from bosky.data.deriving import write_recipes
 from bosky.data.formulas import NO_FORMULAS
+from bosky.data.rows import plain_dtypes
 from bosky.data.table import Table, read_table
 from bosky.data.targets import read_margins, read_weights
 from bosky.model.explain.cells import count_missing
-from bosky.model.explain.shapley import Explainer
+from bosky.model.explain.shapley import LONE_ROWS, Explainer
 from bosky.model.explain.sources import sum_over_splits
 from bosky.model.gaps import Gaps
 from bosky.model.links import LINKS, Floats
@@ -29,11 +31,21 @@ class _Aids:
         recipes = write_recipes(model.derived, model.schema)
         self.formulas = NO_FORMULAS._replace(n_columns=len(model.schema), recipes=recipes)
         self.predictor: Predictor | None = None
-        self.explainer: Explainer | None = None
+        self._explainer: Explainer | None = None
+        # Those in which an array is its own cells.
+        self.dtypes = plain_dtypes(model.schema) if math.isnan(model.schema.missing) else ()
+
+    def find_explainer(self, model: Parts) -> Explainer:
+        self._explainer = explainer = self._explainer or Explainer(model, self.formulas)
+        return explainer
 
 
 # Made on first use, and kept for as long as their models. Threads that race make equal ones.
 _AIDS: WeakKeyDictionary[Parts, _Aids] = WeakKeyDictionary()
+
+
+def _find_aids(model: Parts) -> _Aids:
+    return _AIDS.get(model) or _AIDS.setdefault(model, _Aids(model))
 
 
 @dataclass(frozen=True)
@@ -72,7 +84,7 @@ class Inspection:
 
     @property
     def _aids(self) -> _Aids:
-        return _AIDS.get(self.model) or _AIDS.setdefault(self.model, _Aids(self.model))
+        return _find_aids(self.model)
 
     def take(self, rows: NDArray[np.int64]) -> Self:
         weights = None if self.weights is None else self.weights[rows]
@@ -102,6 +114,16 @@ class Inspection:
 
     def find_shap(self, has_pairs: bool = False) -> Floats:
         """(rows, outputs, columns + 1), with that last axis twice for pairs."""
-        aids = self._aids
-        aids.explainer = explainer = aids.explainer or Explainer(self.model, aids.formulas)
+        explainer = self._aids.find_explainer(self.model)
         return explainer.find_values(self.table, self.start, has_pairs, self.n_jobs)
+
+
+def find_shap(model: Parts, X: Any, base_margin: Any, n_jobs: int | None) -> Floats:
+    """Making a table of a few rows would take as long as explaining them, so an array is spared."""
+    aids = _find_aids(model)
+    is_plain = type(X) is np.ndarray and X.dtype in aids.dtypes and base_margin is None
+    if not (is_plain and X.shape[1:] == (len(model.schema),) and 0 < len(X) <= LONE_ROWS):
+        return Inspection.read(model, X, base_margin, n_jobs=n_jobs).find_shap()
+    if (is_missing := X != X).any():
+        aids.gaps.warn(is_missing[:, aids.columns].sum(axis=0), len(X))
+    return aids.find_explainer(model).find_values(X, model.base_margin, False, n_jobs)

@@ -29,7 +29,7 @@ _BLOCK_VECTORS = 7  # An odd number of cache lines, so that blocks do not compet
 _MAX_SCRATCH = 2**21  # Numbers for each thread, unless one vector of rows needs more.
 _TASK_WORK = 2**21  # Splits times points in one task, which Ctrl-C has to wait for.
 _THREAD_WORK = 2**16  # Splits times points times vectors of rows that repay starting a thread.
-_LONE_ROWS = 3  # Up to so many rows are quicker one by one than in a vector that is half empty.
+LONE_ROWS = 3  # Up to so many rows are quicker one by one than in a vector that is half empty.
 
 
 class _Bench(NamedTuple):
@@ -63,24 +63,27 @@ class Explainer:
         self._idle: dict[bool, list[_Bench]] = {False: [], True: []}
 
     def find_values(
-        self, table: Table, start: Floats, has_pairs: bool, n_jobs: int | None
+        self, rows: Table | Floats, start: Floats, has_pairs: bool, n_jobs: int | None
     ) -> Floats:
         """(rows, outputs, columns + 1), with that last axis twice for pairs.
 
-        `start` is the margin before any tree.
+        A few `rows` may come as their cells. `start` is the margin before any tree.
         """
         width, expected = self._n_columns + 1, self._survey.expected
-        shape = (table.n_rows, len(expected), width, width if has_pairs else 1)
+        n_rows = rows.n_rows if isinstance(rows, Table) else len(rows)
+        shape = (n_rows, len(expected), width, width if has_pairs else 1)
         _check_size(shape, len(self._survey.feature) * has_pairs)
-        n_vectors = -(-table.n_rows // LANES)
+        n_vectors = -(-n_rows // LANES)
         n_threads = max(1, n_vectors * self._work // _THREAD_WORK)
         if n_threads > 1 or n_jobs is not None:  # Counting the cores takes longer than a few rows.
             n_threads = min(n_threads, n_vectors * len(expected), count_threads(n_jobs))
         result = np.zeros(shape)
-        if table.n_rows <= _LONE_ROWS and result.size * LANES <= _MAX_SCRATCH:
-            self._add_one_by_one(table, result, has_pairs)
+        if not isinstance(rows, Table):
+            self._add_one_by_one(rows, result, has_pairs)
+        elif n_rows <= LONE_ROWS and result.size * LANES <= _MAX_SCRATCH:
+            self._add_one_by_one(read_matrix(rows), result, has_pairs)
         else:
-            self._add_in_blocks(table, result, has_pairs, n_threads)
+            self._add_in_blocks(rows, result, has_pairs, n_threads)
         result[:, :, -1, -1] = start + expected
         return result if has_pairs else result[..., 0]
 
@@ -94,12 +97,12 @@ class Explainer:
                 job = team.bind(sweep_block, table.cells, *records)
                 job.run(-(-len(result) // n_rows) * result.shape[1])
 
-    def _add_one_by_one(self, table: Table, result: Floats, has_pairs: bool) -> None:
+    def _add_one_by_one(self, rows: Floats, result: Floats, has_pairs: bool) -> None:
         try:  # A list hands each bench to one thread at a time.
             bench = self._idle[has_pairs].pop()
         except IndexError:
             bench = self._make_bench(result[:1].copy(), has_pairs)
-        for row, cells in enumerate(read_matrix(table)):
+        for row, cells in enumerate(rows):
             bench.row[:], bench.result[:] = cells, 0
             for call, output in itertools.product(bench.calls, range(result.shape[1])):
                 call(output)
