@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.utils.estimator_checks import check_estimator
 from xgb_tables import make_frame, make_table
 
@@ -36,6 +37,13 @@ def test_the_model_is_that_of_the_native_estimator(matrix):
     booster = xgb.train({}, matrix)
     assert_allclose(booster.predict(matrix), model.predict(X), atol=1e-4)
     assert_allclose(booster.to_model().predict(X), booster.predict(matrix), atol=1e-6)
+
+
+def test_the_model_reads_a_sparse_matrix_as_its_booster_does():
+    rows = sparse.csr_matrix(np.where(X > 0, X, 0))
+    matrix = xgb.DMatrix(rows, Y)
+    booster = xgb.train({}, matrix)
+    assert_allclose(booster.to_model().predict(rows), booster.predict(matrix), atol=1e-5)
 
 
 def test_rounds_one_at_a_time_bin_once(matrix, binnings):

@@ -74,13 +74,13 @@ class Stored(State):
         return (self[number] for number in range(self.num_boosted_rounds()))
 
     def to_model(self) -> Model:
-        """All the rounds as a `bosky.Model`. Unlike a Booster, it reads absent entries as 0."""
+        """All the rounds as a `bosky.Model`, to which absent sparse entries are missing too."""
         model = self._trees.model
         kept = {"attributes": self.attributes(), "feature_types": self.feature_types or []}
         return replace(
             model,
             forest=average_leaves(model.forest),
-            schema=rename(model.schema, self.feature_names),
+            schema=replace(rename(model.schema, self.feature_names), absent_is_missing=True),
             details=model.details | {"xgboost": model.details["xgboost"] | kept},
         )
 
