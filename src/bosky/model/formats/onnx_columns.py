@@ -109,6 +109,8 @@ def _encode(cells: Tensor, values: Indices, default: int, **keys: Any) -> Tensor
 def _derive(derived: Derived, cells: _Cells, schema: Schema) -> Tensor:
     """The formulas of `bosky.data.deriving`, operation for operation, so that no bit differs."""
     first, *others = map(cells.read, derived.columns)
+    if derived.operation == "ratio":  # -0 divides as 0 does. A runtime may optimise `+ 0` away.
+        others = [others[0].apply("Equal", 0.0).apply("Where", 0.0, others[0])]
     if derived.operation in _OPERATORS:
         return first.apply(_OPERATORS[derived.operation], *others)
     if derived.operation != LOOKUP:
