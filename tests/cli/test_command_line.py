@@ -80,6 +80,9 @@ for learner in Learner:
     for target in ["price", "sold", "town"]:
         assert not main(f"train homes.csv --target {target} --out m --learner {learner}".split())
         assert not main("predict m homes.csv --out p.csv".split())
+assert not main("train homes.csv --target price --out m".split())
+assert not main("predict m homes.csv --out p.csv --shap --interval 0.9".split())
+assert not main("train homes.csv --target area --out m --set objective=reg:gamma".split())
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout[-200:] + done.stderr[-2000:]

@@ -177,6 +177,14 @@ def test_ranking_from_libsvm_scores_as_scikit_learn_does(train, run):
     assert found == pytest.approx(expected)
 
 
+def test_the_boosters_own_choices_keep_a_query_together(run):
+    random, who = np.random.default_rng(0), np.arange(400) // 20
+    x, y = random.normal(size=(2, 20))[:, who]
+    pd.DataFrame({"x": x, "y": y, "who": who}).to_csv("a.csv", index=False)
+    run("train a.csv --target y --query who --task regression --holdout 0 --out m --set effort=1")
+    assert run("describe m --json").json["details"]["choices"]["held-out rmse"] > y.std() / 2
+
+
 def test_a_query_keeps_its_rows_in_one_fold(run):
     random = np.random.default_rng(0)
     people = pd.DataFrame({"who": range(100), "x": random.random(100), "y": random.random(100)})

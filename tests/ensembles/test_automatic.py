@@ -133,6 +133,49 @@ def test_given_settings_are_obeyed():
     assert not BoskyRegressor(17).fit(*SHOP).choices_
 
 
+@pytest.mark.parametrize("penalty", ["gamma", "min_child_weight", "reg_alpha", "reg_lambda"])
+def test_the_linear_start_does_not_escape_a_penalty(penalty):
+    X, y = make_shop(150)
+    with pytest.warns(UserWarning, match="a constant"):
+        fitted = BoskyRegressor(effort=1, **{penalty: 1e12}).fit(X, y)
+    assert np.ptp(fitted.predict(X)) < 1e-3
+
+
+def test_the_linear_start_does_not_overshoot_on_a_rare_class():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(3000, 1))
+    y = random.random(3000) < 1 / (1 + np.exp(7 - 2.5 * X[:, 0]))
+    fitted = BoskyClassifier(effort=1).fit(np.exp(X), y)
+    start = fitted.model_.forest
+    assert np.ptp(start.value[: start.first_node[1]]) < 10  # The full step spans over 20.
+
+
+@pytest.mark.parametrize(("n_rows", "n_rounds"), [(6, 150), (60, 0)])
+def test_a_number_of_rounds_is_obeyed_without_a_race(n_rows, n_rounds):
+    assert BoskyRegressor(n_rounds, effort=1).fit(*make_shop(n_rows)).n_estimators_ == n_rounds
+
+
+def test_a_lone_positive_row_leaves_nothing_to_judge_by():
+    X, y = make_shop(100)
+    fitted = BoskyClassifier(eval_metric="auc").fit(X, y == y.max())
+    assert (fitted.n_estimators_, fitted.best_score_) == (100, None)
+
+
+def test_ids_are_ignored_without_derived_columns():
+    X, y = make_shop(150)
+    X = X[["price"]].assign(id=np.arange(150).astype(str))
+    fitted = BoskyRegressor(effort=1, derived_columns=False).fit(X, y)
+    assert fitted.feature_importances_.tolist() == [1, 0]
+
+
+def test_three_groups_are_enough():
+    X, y = make_shop(90)
+    assert BoskyRegressor(effort=1).fit(X, y, groups=np.arange(90) % 3).best_score_ > 0
+    assert BoskyClassifier().fit(X[:4], [0, 1, 0, 1], groups=range(4)).n_estimators_
+    with pytest.raises(ValueError, match="only one label"):
+        BoskyRegressor().fit(X, y, groups=np.zeros(90))
+
+
 def test_an_eval_set_judges_the_blend_and_callbacks_see_its_rounds():
     seen = []
     fitted = BoskyRegressor(callbacks=[seen.append]).fit(*SHOP, eval_set=TEST)

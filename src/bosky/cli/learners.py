@@ -6,6 +6,8 @@ import difflib
 import sys
 from typing import Any
 
+import numpy as np
+
 import bosky
 from bosky.cli.examples import Examples
 from bosky.cli.flags import Learner, Recipe, Task
@@ -21,6 +23,7 @@ _FAMILIES = {
     Learner.GBDT: "GradientBoosting",
 }
 _KINDS = {Task.CLASSIFICATION: "Classifier", Task.REGRESSION: "Regressor", Task.RANKING: "Ranker"}
+_CHOOSING = "effort", "derived_columns", "early_stopping_rounds"
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
@@ -57,11 +60,21 @@ def make_estimator(
 
 
 def fit(estimator: Any, task: Task, examples: Examples) -> Model:
-    queries = {"qid": examples.queries} if task is Task.RANKING else {}
+    queries = {"qid": examples.queries} if task is Task.RANKING else _groups(estimator, examples)
     with contextlib.redirect_stdout(sys.stderr):  # What `verbose` prints is no result.
         estimator.fit(examples.X, examples.y, sample_weight=examples.weights, **queries)
     model: Model = estimator.model_
     return model
+
+
+def _groups(estimator: Any, examples: Examples) -> dict[str, Any]:
+    """A booster that holds out rows for its own choices must keep a query's rows together too."""
+    given, (_, _, weights, queries) = estimator.get_params(), examples
+    if queries is None or "effort" not in given:
+        return {}
+    is_choosing = given["n_estimators"] == "auto" or any(map(given.get, _CHOOSING))
+    has_several = np.ptp(queries if weights is None else queries[weights > 0]) > 0
+    return {"groups": queries} if is_choosing and has_several else {}
 
 
 def _find_class(learner: Learner, task: Task) -> Any:

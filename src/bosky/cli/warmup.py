@@ -17,7 +17,14 @@ from bosky.cli.scores import predict_for_scoring, score
 
 _THREADS = 2
 _FEW = {"n_estimators": 3}
-_OBJECTIVES = ["count:poisson", "reg:absoluteerror", "reg:gamma", "reg:pseudohubererror"]
+_RACE = _FEW | {"effort": 1}  # Scores held-out rows, which takes the kernel of the metric too.
+_OBJECTIVES = [
+    "count:poisson",
+    "reg:absoluteerror",
+    "reg:gamma",
+    "reg:pseudohubererror",
+    "reg:tweedie",
+]
 
 
 def run_warmup() -> None:
@@ -65,7 +72,7 @@ def _list_fits() -> Iterator[tuple[Learner, dict[str, Any], Task, Examples]]:
         (Learner.GBDT, _FEW | {"subsample": 0.5, "loss": "huber"}),
         (Learner.BOOST, _FEW | {"subsample": 0.5, "colsample_bytree": 0.5}),
         *((Learner.BOOST, _FEW | {"tree_method": method}) for method in ["exact", "approx"]),
-        *((Learner.BOOST, _FEW | {"objective": objective}) for objective in _OBJECTIVES),
+        *((Learner.BOOST, _RACE | {"objective": objective}) for objective in _OBJECTIVES),
     ]
     yield (
         Learner.BOOST,

@@ -1,10 +1,17 @@
 """The parameters that say how much a booster may choose for itself."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+from sklearn.model_selection import GroupKFold
+
 from bosky.ensembles.automatic.choices import Choices
+from bosky.ensembles.automatic.fit import EFFORTS
 from bosky.ensembles.automatic.styles import OPEN_SETTINGS
+from bosky.ensembles.folds import Fold
+from bosky.ensembles.holdout import ENOUGH_QUERIES, ENOUGH_ROWS, N_FOLDS
 from bosky.ensembles.plan import Plan
 from bosky.ensembles.settings import Settings
 from bosky.estimators.checks import check_choice
@@ -14,7 +21,7 @@ from bosky.model.model import Model
 from bosky.objectives.objective import Objective
 from bosky.runtime.arguments import check_integer
 
-DEFAULT_EFFORT, MAX_EFFORT, DEFAULT_FOLDS = 2, 3, 5
+DEFAULT_EFFORT, MAX_EFFORT = 2, 3
 _COLUMN_SHARES = "colsample_bytree", "colsample_bylevel", "colsample_bynode"
 
 
@@ -69,8 +76,10 @@ def read_choices(given: Any, plan: Plan, training: Training, effort: int, groups
         if plan.validation or not (effort or plan.schedule.follow_best_round()):
             reason = "eval_set does the judging" if plan.validation else "nothing is left to choose"
             raise ValueError(f"folds and groups have no effect, since {reason}.")
-        wanted = DEFAULT_FOLDS if given.folds is None else given.folds
-        folds = read_folds(plan, training, wanted, groups)
+        if given.folds is None:
+            folds = _hold_out_groups(plan, training, effort, groups)
+        else:
+            folds = read_folds(plan, training, given.folds, groups)
     fixed = {name for name in OPEN_SETTINGS if getattr(given, name) is not None}
     if any(getattr(given, name) is not None for name in _COLUMN_SHARES):
         fixed.update(_COLUMN_SHARES)
@@ -78,7 +87,26 @@ def read_choices(given: Any, plan: Plan, training: Training, effort: int, groups
         fixed.add("max_depth")
     return Choices(
         effort=effort,
-        open_settings=OPEN_SETTINGS - fixed,
+        open_settings=frozenset(OPEN_SETTINGS) - fixed,
         derives_columns=given.derived_columns is None or bool(given.derived_columns),
         folds=folds,
     )
+
+
+def _hold_out_groups(plan: Plan, training: Training, effort: int, groups: Any) -> list[Fold]:
+    """As many of the folds as it takes to hold out enough rows, and enough groups."""
+    n_groups, labels = N_FOLDS, np.asarray(groups)
+    if labels.shape == (training.n_given_rows,):  # Or else `read_folds` refuses them.
+        n_groups = len(set(labels[training.rows].tolist()))
+    if n_groups < 2:
+        raise ValueError("groups has only one label, so no rows can be held out.")
+    n_folds, targets = min(N_FOLDS, n_groups), plan.training.targets
+    has_strata = plan.classes is not None and targets.ndim == 1
+    if has_strata and np.unique(targets, return_counts=True)[1].min() < n_folds:
+        # A class cannot reach every fold, so all of them judge.
+        splitter = GroupKFold(n_folds, shuffle=True, random_state=plan.settings.seed % 2**32)
+        return read_folds(plan, training, splitter, groups)
+    folds = read_folds(plan, training, n_folds, groups)
+    enough_rows = EFFORTS[effort].held_out_rows if effort else ENOUGH_ROWS
+    share = max(enough_rows / len(training.rows), ENOUGH_QUERIES / n_groups)
+    return folds[: math.ceil(N_FOLDS * share)]

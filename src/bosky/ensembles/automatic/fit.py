@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from bosky.ensembles.automatic.blend import Blend, Member
 from bosky.ensembles.automatic.choices import Choices
 from bosky.ensembles.automatic.designs import Design, Menu, draw_up
-from bosky.ensembles.automatic.menus import add_pairs, choose_basic
+from bosky.ensembles.automatic.linear import allows_linear_start
+from bosky.ensembles.automatic.menus import add_pairs, choose_basic, hide_ids
 from bosky.ensembles.automatic.race import (
     Result,
     bind_loss,
@@ -21,7 +22,13 @@ from bosky.ensembles.automatic.race import (
     run_style,
 )
 from bosky.ensembles.automatic.rows import draw_rows
-from bosky.ensembles.automatic.styles import Style, apply_style, choose_styles, start_style
+from bosky.ensembles.automatic.styles import (
+    OPEN_SETTINGS,
+    Style,
+    apply_style,
+    choose_styles,
+    start_style,
+)
 from bosky.ensembles.boosting import Outcome, boost
 from bosky.ensembles.holdout import UNVALIDATED_ROUNDS, deal_folds
 from bosky.ensembles.newton_booster import weigh_classes
@@ -71,10 +78,12 @@ def boost_automatically(plan: Plan, choices: Choices) -> Outcome:
     effort = EFFORTS[choices.effort]
     with plan.start_team() as team:
         raced, splits = _split(team, plan, choices)
-        menu = choose_basic(plan) if choices.derives_columns else Menu()
+        menu = choose_basic(plan) if choices.derives_columns else hide_ids(plan)
         if not splits:
-            design = draw_up(team, plan, menu, plan.training)
-            n_rounds = min(UNVALIDATED_ROUNDS, plan.schedule.most_rounds)
+            design = draw_up(team, plan, menu, plan.training, plan.validation)
+            n_rounds = plan.schedule.most_rounds
+            if plan.schedule.follow_best_round():
+                n_rounds = min(n_rounds, UNVALIDATED_ROUNDS)
             booster = start_style(team, design, Style("plain", 0.1, 3, 1), choices.open_settings, 1)
             return _finish(team, plan, design, [Member(booster, 1.0, n_rounds)])
         if choices.derives_columns:
@@ -94,13 +103,17 @@ def boost_automatically(plan: Plan, choices: Choices) -> Outcome:
                 members.append(Member(booster, weight * verdict.temperature, n_rounds))
                 settings = apply_style(design, result.style, choices.open_settings, pace)
                 summary[f"{result.style.name} trees"] = {"weight": weight, "rounds": n_rounds} | {
-                    name: getattr(settings, name) for name in sorted(choices.open_settings)
+                    name: getattr(settings, name)
+                    for name in OPEN_SETTINGS
+                    if name in choices.open_settings
                 }
         return _annotate(plan, _finish(team, plan, design, members), verdict, summary)
 
 
 def _split(team: Team, plan: Plan, choices: Choices) -> tuple[Sample, list[Split]]:
     """The rows that the folds hold out, in their order, and the folds."""
+    if plan.schedule.n_rounds == 0:
+        return plan.training, []
     if plan.validation:
         judge = plan.validation[-1]
         return judge, [(draw_rows(team, plan, plan.training, MAX_RACE_ROWS), judge)]
@@ -111,8 +124,13 @@ def _split(team: Team, plan: Plan, choices: Choices) -> tuple[Sample, list[Split
     if not folds:
         return sample, []
     take = weigh_classes(sample, plan.settings).take
-    splits = [(sample.take(kept), take(held_out)) for kept, held_out in folds]
-    return take(np.concatenate([fold.held_out for fold in folds])), splits
+    judges = take(np.concatenate([fold.held_out for fold in folds]))
+    if not choices.folds and plan.classes is not None and not np.ptp(judges.targets):
+        return sample, []  # One class alone would reward ever more certainty.
+    return judges, [
+        (draw_rows(team, plan, sample.take(kept), MAX_RACE_ROWS), take(held_out))
+        for kept, held_out in folds
+    ]
 
 
 def _race(
@@ -121,11 +139,7 @@ def _race(
     objective, schedule = plan.objective, plan.schedule.for_trial(RACE_TIME_SHARE)
     designs = [draw_up(team, plan, menu, kept, [judge]) for kept, judge in splits]
     is_counted = schedule.n_rounds is not None  # Then a round is one round of one style.
-    may_start_linear = (
-        objective.n_outputs == plan.settings.num_parallel_tree == 1
-        and {"max_depth", "learning_rate"} <= choices.open_settings
-        and not (is_counted or plan.validation or plan.settings.dropout or objective.leaf_quantiles)
-    )
+    may_start_linear = not is_counted and allows_linear_start(plan, choices.open_settings)
     results: list[Result] = []
     for style in choose_styles(choices.effort, plan.settings, splits[0][0].table.n_rows):
         style = style._replace(starts_linear=style.starts_linear and may_start_linear)

@@ -9,14 +9,31 @@ from numpy.typing import NDArray
 from bosky.binning.reading import copy_columns
 from bosky.data.schema import Kind
 from bosky.ensembles.automatic.slopes import Slopes
+from bosky.ensembles.newton_booster import weigh_classes
 from bosky.ensembles.plan import Plan
 from bosky.model.forest import LEAF, Forest
 from bosky.model.model import Model
+from bosky.objectives.metric_names import find_metric
 from bosky.runtime.team import Team
 
 MAX_COLUMNS, MAX_CELLS, MAX_ROWS = 256, 2**22, 20_000
 N_STEPS = 64
 RIDGE_ROWS = 10.0
+MAX_HALVINGS = 10
+_RESTRAINTS = frozenset({"learning_rate", "max_depth", "reg_lambda", "min_child_weight"})
+
+
+def allows_linear_start(plan: Plan, open_settings: frozenset[str]) -> bool:
+    """Its trees know no penalty or limit, so it is left out if the user has set one."""
+    settings, objective = plan.settings, plan.objective
+    return (
+        objective.n_outputs == settings.num_parallel_tree == 1
+        and open_settings >= _RESTRAINTS
+        and settings.max_bin >= N_STEPS
+        and settings.max_delta_step == objective.max_delta_step
+        and not (settings.gamma or settings.reg_alpha or settings.dropout)
+        and not (plan.validation or objective.leaf_quantiles)
+    )
 
 
 def fit_linear_start(team: Team, plan: Plan, slopes: Slopes, n_own_columns: int) -> Model | None:
@@ -39,6 +56,7 @@ def fit_linear_start(team: Team, plan: Plan, slopes: Slopes, n_own_columns: int)
     terms = np.array([own.heights[own.step_of_row] for own in stairs.values()])
     normal = (terms * hessian) @ terms.T + RIDGE_ROWS * np.eye(len(terms))
     coefficients = np.linalg.solve(normal, terms @ descent) * slopes.margin_unit
+    coefficients *= _damp(plan, slopes, rows, coefficients @ terms)
     trees = [own.to_tree(i, slope) for (i, own), slope in zip(stairs.items(), coefficients)]
     return Model(
         forest=Forest.concatenate(trees),
@@ -48,6 +66,20 @@ def fit_linear_start(team: Team, plan: Plan, slopes: Slopes, n_own_columns: int)
         classes=plan.classes,
         complete_columns=np.ones(table.n_columns, np.bool_),
     )
+
+
+def _damp(plan: Plan, slopes: Slopes, rows: NDArray[np.int64], steps: NDArray[np.float64]) -> float:
+    """Halve the step while that helps: Newton overshoots on rare classes and under a log link."""
+    _, targets, weights, given = weigh_classes(plan.training, plan.settings).take(rows)
+    start = slopes.base_margin[:, np.newaxis] if given is None else given.T
+    metric = find_metric(plan.objective.metric, plan.objective)
+    sign, least = -1 if metric.higher_is_better else 1, np.inf
+    for halvings in range(MAX_HALVINGS):
+        loss = sign * metric.score(targets, start + steps / 2**halvings, weights)
+        if least <= loss < np.inf:
+            return 2 / 2.0**halvings
+        least = min(least, loss)
+    return 0.0
 
 
 class _Stairs:

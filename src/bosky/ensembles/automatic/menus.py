@@ -23,6 +23,7 @@ from bosky.runtime.team import Team
 
 # Trees choose sets of levels by the very rows that they then fit, which overfits many levels.
 MAX_NATIVE_LEVELS, MIN_ROWS_PER_LEVEL = 32, 10
+ID_LEVELS_PER_ROW = 0.9
 MIN_AUDITION_ROWS, NUMBER_ROWS, CATEGORY_ROWS = 200, 6_000, 30_000
 AUDITION_ROUNDS = 30
 STRONG_NUMBERS, STRONG_CATEGORIES = 10, 8
@@ -36,6 +37,13 @@ _AUDITION_SETTINGS: dict[str, Any] = {
     "num_parallel_tree": 1,
     "dropout": None,
 }
+
+
+def hide_ids(plan: Plan) -> Menu:
+    """Derive nothing, but keep trees from memorising rows by categories that hardly repeat."""
+    table = plan.training.table
+    most_levels = max(MAX_NATIVE_LEVELS, ID_LEVELS_PER_ROW * table.n_rows)
+    return Menu([i for i, own in enumerate(table.schema.columns) if len(own.levels) > most_levels])
 
 
 def choose_basic(plan: Plan) -> Menu:
@@ -135,7 +143,7 @@ def _audition(
     """
     quick = replace(plan.settings, **_AUDITION_SETTINGS)
     design = draw_up(team, replace(plan, settings=quick), menu, sample)
-    booster = start_style(team, design, AUDITION, OPEN_SETTINGS, 1.0)
+    booster = start_style(team, design, AUDITION, frozenset(OPEN_SETTINGS), 1.0)
     n_rounds = AUDITION_ROUNDS * (3 if plan.settings.has_vector_leaves else 1)
     for _ in range(n_rounds):
         booster.add_round()

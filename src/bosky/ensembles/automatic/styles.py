@@ -12,16 +12,14 @@ from bosky.runtime.team import Team
 
 # Lambda restrains small leaves smoothly, so there is next to no floor. Both count in typical rows.
 MIN_CHILD_WEIGHT = 0.01
-OPEN_SETTINGS = frozenset(
-    {
-        "learning_rate",
-        "max_depth",
-        "reg_lambda",
-        "min_child_weight",
-        "subsample",
-        "colsample_bytree",
-        "colsample_bynode",
-    }
+OPEN_SETTINGS = (
+    "learning_rate",
+    "max_depth",
+    "reg_lambda",
+    "min_child_weight",
+    "subsample",
+    "colsample_bytree",
+    "colsample_bynode",
 )
 
 
