@@ -24,7 +24,7 @@ class ForestBuffer:
             return False
         self.arrays = Forest._make(
             _lengthen(array, trees if name in _PER_TREE else words if name == "words" else nodes)
-            for name, array in zip(Forest._fields, arrays, strict=True)
+            for name, array in arrays._asdict().items()
         )
         return True
 
