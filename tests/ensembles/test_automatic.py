@@ -296,3 +296,9 @@ def test_ranking():
 def test_refusals(parameters, arguments, message):
     with pytest.raises(ValueError, match=message):
         BoskyRegressor(**parameters).fit(*SHOP, **arguments)
+
+
+def test_a_narrow_table_keeps_its_interactions():
+    X, X_test = np.random.default_rng(0).normal(size=(2, 190, 3))
+    fitted = BoskyRegressor(effort=1).fit(X, X[:, 0] * X[:, 1])
+    assert fitted.score(X_test, X_test[:, 0] * X_test[:, 1]) > 0.7

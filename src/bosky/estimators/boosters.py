@@ -202,6 +202,14 @@ class BoskyClassifier(ClassifierMixin, _Booster):
 class BoskyRegressor(RegressorMixin, _Booster):
     __doc__ = "Gradient-boosted trees for a numeric target." + PARAMETERS
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², which censored times do not have."""
+        if (objective := str(self._model.details["objective"])).startswith("survival:"):
+            raise ValueError(
+                f"R² means nothing under {objective!r}. Use bosky.cv, or a scorer of your own."
+            )
+        return float(super().score(X, y, sample_weight))
+
     def _target_reader(self) -> TargetReader | None:
         return read_bounds if self.objective == AcceleratedFailure.name else None
 

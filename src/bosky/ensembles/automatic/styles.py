@@ -12,6 +12,8 @@ from bosky.runtime.team import Team
 
 # Lambda restrains small leaves smoothly, so there is next to no floor. Both count in typical rows.
 MIN_CHILD_WEIGHT = 0.01
+# With fewer to choose from, a tree seldom gets both columns of an interaction.
+MIN_TREE_COLUMNS, MIN_NODE_COLUMNS = 6, 3
 OPEN_SETTINGS = (
     "learning_rate",
     "max_depth",
@@ -74,7 +76,12 @@ def apply_style(
     training = plan.training
     unit = plan.objective.hessian_unit(training.targets, training.relative_weights)
     unit *= training.mean_weight
+    n_columns = training.table.n_columns
+    tree_share = min(1.0, max(style.colsample_bytree, MIN_TREE_COLUMNS / n_columns))
+    node_share = min(1.0, max(style.colsample_bynode, MIN_NODE_COLUMNS / (tree_share * n_columns)))
     values: dict[str, Any] = style._asdict() | {
+        "colsample_bytree": tree_share,
+        "colsample_bynode": node_share,
         "learning_rate": style.learning_rate * pace,
         "reg_lambda": style.reg_lambda * unit,
         "min_child_weight": MIN_CHILD_WEIGHT * unit,
