@@ -142,3 +142,9 @@ def test_a_bad_argument_is_refused_and_the_old_model_kept(kind, arguments, error
 def test_a_validation_label_must_occur_in_training():
     with pytest.raises(ValueError, match="labels that training did not: 2"):
         BoskyClassifier(1).fit(X, y, eval_set=(X, y + 1))
+
+
+def test_censored_times_have_no_r_squared():
+    rows, times = np.arange(20.0)[:, None], np.arange(1.0, 21)
+    with pytest.raises(ValueError, match="means nothing under 'survival:cox'"):
+        BoskyRegressor(1, objective="survival:cox").fit(rows, times).score(rows, times)

@@ -92,9 +92,3 @@ def test_the_scale_of_the_weights_and_rows_of_no_weight_change_nothing(name):
     for scale in 2.0**-200, 2.0**200:
         estimator.fit(X, y, scale * weights, **others)
         np.testing.assert_allclose(margins_of(estimator, X), expected, rtol=1e-5, atol=1e-7)
-
-
-def test_censored_times_have_no_r_squared():
-    X, times = np.arange(20.0)[:, None], np.arange(1.0, 21)
-    with pytest.raises(ValueError, match="means nothing under 'survival:cox'"):
-        BoskyRegressor(1, objective="survival:cox").fit(X, times).score(X, times)

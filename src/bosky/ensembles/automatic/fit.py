@@ -46,6 +46,7 @@ Split = tuple[Sample, Sample]  # Rows to learn from, and rows to judge by.
 MAX_RACE_ROWS = 100_000
 RACE_TIME_SHARE = 0.45
 ROUNDS_BY_ROWS = 0.5  # The best number of rounds grows about as this power of the rows.
+SPARE_ROUNDS = 1.5  # Where an eval_set will cut the blend at its best round.
 MIN_ROWS_FOR_TEMPERATURE = 500
 VECTOR_ROUNDS = 6  # Such a round teaches the classes about a sixth of what one tree each would.
 
@@ -173,7 +174,8 @@ def _pace(
     if "learning_rate" in choices.open_settings:
         wanted = effort.n_rounds * (VECTOR_ROUNDS if plan.settings.has_vector_leaves else 1)
         slowing = min(max(wanted / n_rounds, 1), effort.slowing, max(affordable, 0.5))
-    n_rounds = math.ceil(n_rounds * slowing * growth**ROUNDS_BY_ROWS)
+    spare = SPARE_ROUNDS if plan.validation else 1
+    n_rounds = math.ceil(n_rounds * slowing * spare * growth**ROUNDS_BY_ROWS)
     return min(n_rounds, plan.schedule.most_rounds), 1 / slowing
 
 
