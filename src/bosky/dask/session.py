@@ -70,6 +70,7 @@ def serve(name: str, training: list[Any], validation: list[list[Any]]) -> None:
                     method, arguments = pickle.loads(command)
                     reply.set_result(cloudpickle.dumps(getattr(fit, method)(*arguments)))
                 except Exception as error:
+                    error.add_note(f"On worker {worker.address}, which counts only its own rows.")
                     reply.set_result(cloudpickle.dumps(error))
                     meeting.close()
     except PeerLost:
