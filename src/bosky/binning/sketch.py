@@ -27,11 +27,7 @@ class Summary(NamedTuple):
         """The exact summary of the values that are not NaN."""
         is_present = ~np.isnan(values)
         distinct, positions = np.unique(values[is_present], return_inverse=True)
-        return cls.of_distinct(distinct, np.bincount(positions, weights[is_present]).astype(float))
-
-    @classmethod
-    def of_distinct(cls, distinct: Floats, own: Floats) -> "Summary":
-        """The same for rising values, each with its whole weight."""
+        own = np.bincount(positions, weights[is_present]).astype(np.float64)
         totals = np.append(0.0, np.cumsum(own))
         return cls(distinct, totals[:-1], own, totals[1:])
 
