@@ -14,6 +14,7 @@ import shutil
 import weakref
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +73,7 @@ def spilling(folder: Path, budget: int) -> Iterator[None]:
     unwrap = ctypes.PYFUNCTYPE(ctypes.POINTER(address), python, text)(
         ("PyCapsule_GetPointer", ctypes.pythonapi)
     )
-    table = unwrap(np._core._multiarray_umath._ARRAY_API, None)  # type: ignore[attr-defined]
+    table = unwrap(import_module("numpy._core._multiarray_umath")._ARRAY_API, None)
     set_handler = ctypes.PYFUNCTYPE(python, python)(table[_SET_HANDLER])
     earlier = set_handler(wrap(ctypes.addressof(handler), _CAPSULE_NAME, None))
     token = _IS_SPILLING.set(True)

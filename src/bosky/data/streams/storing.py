@@ -1,5 +1,6 @@
 """One pass over a scan, which leaves it in scratch files as arguments that `fit` reads in place."""
 
+import os
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -18,6 +19,8 @@ from bosky.runtime.spill import spilling
 
 
 def store_parts(parts: Iterable[Part], scratch: Path, memory_limit: int) -> Part:
+    if os.name != "posix":
+        raise NotImplementedError("Training on a scan needs a POSIX system, such as Linux.")
     with tempfile.TemporaryDirectory(prefix="bosky-", dir=scratch) as folder:
         spool, allowance = None, Allowance(memory_limit // 4)
         for number, part in enumerate(parts):
