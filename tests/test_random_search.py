@@ -196,7 +196,7 @@ def check_rows_of_no_weight(case, model):
 
 @pytest.mark.parametrize("seed", range(N_CASES))
 def test_all_ways_to_a_model_agree(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr("bosky.ensembles.plan.CELLS_PER_THREAD", 1)
+    monkeypatch.setattr("bosky.ensembles.boosting.plan.CELLS_PER_THREAD", 1)
     random = np.random.default_rng(seed)
     case = draw_case(random)
     print(case.X.shape, case.parameters, list(case.by_row))

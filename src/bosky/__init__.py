@@ -5,23 +5,26 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bosky.data.streams.scan import scan
-    from bosky.ensembles.callbacks import Checkpoint, Round
-    from bosky.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
-    from bosky.estimators.bagging import BaggingClassifier, BaggingRegressor
-    from bosky.estimators.boosters import BoskyClassifier, BoskyRegressor
-    from bosky.estimators.cross_validation import cv
-    from bosky.estimators.decision_trees import DecisionTreeClassifier, DecisionTreeRegressor
-    from bosky.estimators.forests import (
+    from bosky.ensembles.boosting.callbacks import Checkpoint, Round
+    from bosky.estimators.booster.boosters import BoskyClassifier, BoskyRegressor
+    from bosky.estimators.booster.cross_validation import cv
+    from bosky.estimators.booster.ranker import BoskyRanker
+    from bosky.estimators.classical.adaboost import AdaBoostClassifier, AdaBoostRegressor
+    from bosky.estimators.classical.bagging import BaggingClassifier, BaggingRegressor
+    from bosky.estimators.classical.decision_trees import (
+        DecisionTreeClassifier,
+        DecisionTreeRegressor,
+    )
+    from bosky.estimators.classical.forests import (
         ExtraTreesClassifier,
         ExtraTreesRegressor,
         RandomForestClassifier,
         RandomForestRegressor,
     )
-    from bosky.estimators.gradient_boosting import (
+    from bosky.estimators.classical.gradient_boosting import (
         GradientBoostingClassifier,
         GradientBoostingRegressor,
     )
-    from bosky.estimators.ranker import BoskyRanker
     from bosky.model.file import load
     from bosky.model.model import Model
 
@@ -52,25 +55,25 @@ __all__ = [
 
 # Names load on first use, so that serving a model imports no training code.
 _HOMES = {
-    "AdaBoostClassifier": "bosky.estimators.adaboost",
-    "AdaBoostRegressor": "bosky.estimators.adaboost",
-    "BaggingClassifier": "bosky.estimators.bagging",
-    "BaggingRegressor": "bosky.estimators.bagging",
-    "BoskyClassifier": "bosky.estimators.boosters",
-    "BoskyRanker": "bosky.estimators.ranker",
-    "BoskyRegressor": "bosky.estimators.boosters",
-    "Checkpoint": "bosky.ensembles.callbacks",
-    "DecisionTreeClassifier": "bosky.estimators.decision_trees",
-    "DecisionTreeRegressor": "bosky.estimators.decision_trees",
-    "ExtraTreesClassifier": "bosky.estimators.forests",
-    "ExtraTreesRegressor": "bosky.estimators.forests",
-    "GradientBoostingClassifier": "bosky.estimators.gradient_boosting",
-    "GradientBoostingRegressor": "bosky.estimators.gradient_boosting",
+    "AdaBoostClassifier": "bosky.estimators.classical.adaboost",
+    "AdaBoostRegressor": "bosky.estimators.classical.adaboost",
+    "BaggingClassifier": "bosky.estimators.classical.bagging",
+    "BaggingRegressor": "bosky.estimators.classical.bagging",
+    "BoskyClassifier": "bosky.estimators.booster.boosters",
+    "BoskyRanker": "bosky.estimators.booster.ranker",
+    "BoskyRegressor": "bosky.estimators.booster.boosters",
+    "Checkpoint": "bosky.ensembles.boosting.callbacks",
+    "DecisionTreeClassifier": "bosky.estimators.classical.decision_trees",
+    "DecisionTreeRegressor": "bosky.estimators.classical.decision_trees",
+    "ExtraTreesClassifier": "bosky.estimators.classical.forests",
+    "ExtraTreesRegressor": "bosky.estimators.classical.forests",
+    "GradientBoostingClassifier": "bosky.estimators.classical.gradient_boosting",
+    "GradientBoostingRegressor": "bosky.estimators.classical.gradient_boosting",
     "Model": "bosky.model.model",
-    "RandomForestClassifier": "bosky.estimators.forests",
-    "RandomForestRegressor": "bosky.estimators.forests",
-    "Round": "bosky.ensembles.callbacks",
-    "cv": "bosky.estimators.cross_validation",
+    "RandomForestClassifier": "bosky.estimators.classical.forests",
+    "RandomForestRegressor": "bosky.estimators.classical.forests",
+    "Round": "bosky.ensembles.boosting.callbacks",
+    "cv": "bosky.estimators.booster.cross_validation",
     "load": "bosky.model.file",
     "scan": "bosky.data.streams.scan",
 }

@@ -198,9 +198,13 @@ def test_groups_and_time_order_keep_the_choices_honest():
 
 def test_a_time_limit_ends_every_stage(monkeypatch):
     ticks = iter(range(10**6))
-    for module in "ensembles.boosting", "ensembles.schedule", "ensembles.automatic.fit":
+    for module in (
+        "ensembles.boosting.loop",
+        "ensembles.boosting.schedule",
+        "ensembles.automatic.fit",
+    ):
         monkeypatch.setattr(f"bosky.{module}.monotonic", lambda: next(ticks))
-    monkeypatch.setattr("bosky.estimators.booster_parameters.monotonic", lambda: next(ticks))
+    monkeypatch.setattr("bosky.estimators.booster.parameters.monotonic", lambda: next(ticks))
     hurried = BoskyRegressor(time_limit=100).fit(*SHOP)
     assert next(ticks) < 110
     assert error(hurried) < 0.7 * TEST[1].std()

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bosky.ensembles.bags import Bags, Draw
-from bosky.ensembles.workers import run_in_order
+from bosky.ensembles.classical.bags import Bags, Draw
+from bosky.ensembles.classical.workers import run_in_order
 
 ONE_COLUMN = Draw(1, 1, False)
 

@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import bosky
 from bosky import GradientBoostingClassifier, GradientBoostingRegressor
-from bosky.ensembles.subsample import Subsampler
+from bosky.ensembles.boosting.subsample import Subsampler
 
 RANDOM = np.random.default_rng(1)
 X = RANDOM.normal(size=(400, 3)).astype(np.float32)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bosky import BoskyClassifier, BoskyRanker, BoskyRegressor
-from bosky.estimators.objective_parameters import OWNERS
+from bosky.estimators.booster.objective_parameters import OWNERS
 
 X = np.random.default_rng(0).normal(size=(60, 3))
 y = (X[:, 0] > 0).astype(int)

@@ -11,8 +11,8 @@ from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit
 import bosky
 from bosky import DecisionTreeClassifier, DecisionTreeRegressor
 from bosky.binning.ranks import sort_table
+from bosky.estimators.classical.tree_parameters import make_builder
 from bosky.estimators.inputs import read_training
-from bosky.estimators.tree_parameters import make_builder
 from bosky.growing.exact.pruning import prune_tree
 from bosky.model.predictor import Predictor
 

@@ -11,7 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from xgb_tables import make_frame, make_table
 
 import bosky
-import bosky.ensembles.newton_booster as engine
+import bosky.ensembles.boosting.newton_booster as engine
 import bosky.xgb as xgb
 from bosky.xgb.core import XGBoostError
 

@@ -10,7 +10,7 @@ from sklearn.dummy import DummyClassifier
 from sklearn.metrics import accuracy_score, log_loss
 from sklearn.model_selection import train_test_split
 
-from bosky.estimators.boosters import BoskyClassifier
+from bosky.estimators.booster.boosters import BoskyClassifier
 from bosky.model.file import load
 
 

@@ -9,9 +9,9 @@ from distributed import Client, get_worker
 from bosky.dask.partitions import finish, line_up
 from bosky.dask.pieces import Runs, join_parts, read_runs
 from bosky.data.streams.part import Part
-from bosky.estimators.bagged import BaggedEstimator, count_members
-from bosky.estimators.members import Members
-from bosky.estimators.tree_members import TreeMembers
+from bosky.estimators.classical.bagged import BaggedEstimator, count_members
+from bosky.estimators.classical.members import Members
+from bosky.estimators.classical.tree_members import TreeMembers
 
 
 def fit_bagged(client: Client, estimator: BaggedEstimator, training: Part) -> None:

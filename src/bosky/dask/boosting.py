@@ -12,11 +12,11 @@ from bosky.dask.crew import Crew
 from bosky.dask.partitions import Partitioned
 from bosky.dask.remote import RemoteBooster
 from bosky.data.streams.part import Part
-from bosky.ensembles.boosting import best_of, boost, run_rounds
-from bosky.ensembles.holdout import MIN_HELD_OUT_ROWS, UNVALIDATED_ROUNDS
-from bosky.estimators.automatic_parameters import refuse_choices
-from bosky.estimators.booster_parameters import read_schedule
-from bosky.estimators.continuation import read_init_model
+from bosky.ensembles.boosting.holdout import MIN_HELD_OUT_ROWS, UNVALIDATED_ROUNDS
+from bosky.ensembles.boosting.loop import best_of, boost, run_rounds
+from bosky.estimators.booster.automatic_parameters import refuse_choices
+from bosky.estimators.booster.continuation import read_init_model
+from bosky.estimators.booster.parameters import read_schedule
 from bosky.model.model import Model
 from bosky.objectives.cox import Cox
 

@@ -11,8 +11,8 @@ from bosky.dask.bagging import fit_bagged
 from bosky.dask.boosting import fit_booster
 from bosky.data.schema import list_some
 from bosky.data.streams.part import FOR_VALIDATION, Part
-from bosky.estimators.bagged import BaggedEstimator
-from bosky.estimators.boosters import _Booster
+from bosky.estimators.booster.boosters import _Booster
+from bosky.estimators.classical.bagged import BaggedEstimator
 from bosky.estimators.inputs import one_each, read_pairs
 
 Estimator = TypeVar("Estimator")

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from bosky.dask.crew import Crew
 from bosky.dask.links import PeerLost
 from bosky.dask.shard import Outline, Scores
-from bosky.ensembles.schedule import Schedule
+from bosky.ensembles.boosting.schedule import Schedule
 from bosky.model.model import Model
 from bosky.objectives.metrics import Metric
 

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from bosky.dask.meeting import Address, Meeting
 from bosky.dask.pieces import Piece, join_pieces
 from bosky.dask.scoring import pool_metric
-from bosky.ensembles.holdout import N_FOLDS
-from bosky.ensembles.newton_booster import weigh_classes
-from bosky.ensembles.plan import Plan
+from bosky.ensembles.boosting.holdout import N_FOLDS
+from bosky.ensembles.boosting.newton_booster import weigh_classes
+from bosky.ensembles.boosting.plan import Plan
 from bosky.ensembles.sample import Sample
+from bosky.estimators.booster.judgements import Judged
 from bosky.estimators.inputs import read_validation
-from bosky.estimators.judgements import Judged
 from bosky.model.model import Model
 from bosky.objectives.objective import Objective
 from bosky.objectives.totals import range_of

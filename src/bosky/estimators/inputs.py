@@ -19,8 +19,8 @@ from bosky.data.targets import (
     split_outputs,
 )
 from bosky.ensembles.sample import Sample
+from bosky.estimators.booster.continuation import read_with_new_levels
 from bosky.estimators.class_weights import apply_class_weights, read_class_weights
-from bosky.estimators.continuation import read_with_new_levels
 from bosky.model.model import Model
 from bosky.model.outputs import classes_by_output
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
-from bosky.ensembles.boosting import Advancing, record, run_rounds
-from bosky.ensembles.callbacks import Scores
-from bosky.ensembles.schedule import Schedule
+from bosky.ensembles.boosting.callbacks import Scores
+from bosky.ensembles.boosting.loop import Advancing, record, run_rounds
+from bosky.ensembles.boosting.schedule import Schedule
 from bosky.model.model import Model
 from bosky.xgb.booster_training import Score
 from bosky.xgb.callback import EarlyStopping, EvalsLog, EvaluationMonitor, TrainingCallback

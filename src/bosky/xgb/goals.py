@@ -8,11 +8,15 @@ import numpy as np
 
 from bosky.data.schema import Schema
 from bosky.data.values import Array
+from bosky.ensembles.boosting.settings import Settings
 from bosky.ensembles.sample import Sample
-from bosky.ensembles.settings import Settings
-from bosky.estimators.booster_parameters import read_settings
+from bosky.estimators.booster.objective_parameters import (
+    BINARY,
+    choose_for_ranker,
+    choose_for_regressor,
+)
+from bosky.estimators.booster.parameters import read_settings
 from bosky.estimators.checks import check_number
-from bosky.estimators.objective_parameters import BINARY, choose_for_ranker, choose_for_regressor
 from bosky.objectives.objective import Objective
 from bosky.objectives.softmax import Softmax
 from bosky.xgb.conventions import XGBoostError

@@ -13,7 +13,7 @@ from scipy.sparse import csr_matrix
 
 from bosky.data.matching import check_rows
 from bosky.data.streams.scan import Scan
-from bosky.estimators.booster_parameters import DEFAULT_MAX_BIN, MAX_BIN
+from bosky.estimators.booster.parameters import DEFAULT_MAX_BIN, MAX_BIN
 from bosky.runtime.arguments import check_integer
 from bosky.xgb.batches import DataIter, gather_batches, read_batches, store_batches
 from bosky.xgb.categories import Categories

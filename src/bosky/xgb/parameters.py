@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bosky.estimators.objective_parameters import OWNERS
+from bosky.estimators.booster.objective_parameters import OWNERS
 from bosky.xgb.config import get_config
 from bosky.xgb.conventions import XGBoostError
 

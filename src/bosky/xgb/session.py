@@ -8,10 +8,10 @@ from weakref import WeakSet
 import numpy as np
 
 from bosky.data.values import Array
-from bosky.ensembles.callbacks import Scores
-from bosky.ensembles.dart import DartBooster
-from bosky.ensembles.newton_booster import NewtonBooster, weigh_classes
-from bosky.ensembles.plan import CELLS_PER_THREAD
+from bosky.ensembles.boosting.callbacks import Scores
+from bosky.ensembles.boosting.dart import DartBooster
+from bosky.ensembles.boosting.newton_booster import NewtonBooster, weigh_classes
+from bosky.ensembles.boosting.plan import CELLS_PER_THREAD
 from bosky.ensembles.sample import Sample
 from bosky.model.links import Floats
 from bosky.model.model import Model
@@ -66,7 +66,7 @@ class _Paced(NewtonBooster):
     pace = 1.0
 
     def margins_of(self, sample: int) -> Floats:
-        return self._margins[sample]
+        return self.margins[sample]
 
     def _add_trees(self, weight: float = 1.0) -> Scores:
         # So training goes on from a file exactly as it would have without one.

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.data.derived import Derived
-from bosky.ensembles.callbacks import Scores
-from bosky.ensembles.newton_booster import NewtonBooster
-from bosky.ensembles.plan import Plan
+from bosky.ensembles.boosting.callbacks import Scores
+from bosky.ensembles.boosting.newton_booster import NewtonBooster
+from bosky.ensembles.boosting.plan import Plan
 from bosky.model.forest import LEAF, Forest
 from bosky.model.model import Model
 from bosky.objectives.metrics import Metric, Scored, Scorer
@@ -51,24 +51,24 @@ class Blend:
         first = self._members[0].booster
         _, targets, weights, given = [self._plan.training, *self._plan.validation][sample]
         if (metric.name, sample) not in self._scorers:
-            scored = Scored(targets, first._margins[sample].copy(), weights)
+            scored = Scored(targets, first.margins[sample].copy(), weights)
             self._scorers[metric.name, sample] = scored, metric.bind(self._team, scored)
         scored, scorer = self._scorers[metric.name, sample]
-        start = first._base_margin[:, np.newaxis] if given is None else given.T
+        start = first.base_margin[:, np.newaxis] if given is None else given.T
         scored.margins[:] = start
         for booster, weight, _ in self._members:
-            scored.margins[:] += weight * (booster._margins[sample] - start)
+            scored.margins[:] += weight * (booster.margins[sample] - start)
         return scorer()
 
     def to_model(self, n_rounds: int, classes: Any) -> Model:
         turns, forests = self._turns[:n_rounds], []
         for i, (booster, weight, _) in enumerate(self._members):
-            forest = booster._forest_after(int(np.count_nonzero(turns == i)))
+            forest = booster.forest_after(int(np.count_nonzero(turns == i)))
             forests.append(forest._replace(weight=weight * forest.weight))
         first, schema = self._members[0].booster, self._plan.training.table.schema
-        owners = np.repeat(turns, first._trees_per_round)
+        owners = np.repeat(turns, first.trees_per_round)
         forest = Forest.concatenate(forests).take(np.argsort(np.argsort(owners, kind="stable")))
-        first._check_finite(forest.value)
+        first.check_finite(forest.value)
         forest, derived = _drop_unused(forest, self._derived, len(schema))
         empty = first.to_model(0, classes)
         return replace(

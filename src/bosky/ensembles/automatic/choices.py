@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bosky.ensembles.folds import Fold
+from bosky.ensembles.boosting.folds import Fold
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from bosky.data.schema import Schema
 from bosky.ensembles.automatic.recipes import Learnt, Recipe, extend, learn
 from bosky.ensembles.automatic.slopes import Slopes, find_slopes
-from bosky.ensembles.plan import Plan
+from bosky.ensembles.boosting.plan import Plan
+from bosky.ensembles.boosting.settings import Settings
 from bosky.ensembles.sample import Sample
-from bosky.ensembles.settings import Settings
 from bosky.runtime.team import Team
 
 

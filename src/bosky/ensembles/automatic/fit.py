@@ -29,12 +29,12 @@ from bosky.ensembles.automatic.styles import (
     choose_styles,
     start_style,
 )
-from bosky.ensembles.boosting import Outcome, boost
-from bosky.ensembles.holdout import UNVALIDATED_ROUNDS, deal_folds
-from bosky.ensembles.newton_booster import weigh_classes
-from bosky.ensembles.plan import Plan
+from bosky.ensembles.boosting.holdout import UNVALIDATED_ROUNDS, deal_folds
+from bosky.ensembles.boosting.loop import Outcome, boost
+from bosky.ensembles.boosting.newton_booster import weigh_classes
+from bosky.ensembles.boosting.plan import Plan
+from bosky.ensembles.boosting.stopping import BestRound
 from bosky.ensembles.sample import Sample
-from bosky.ensembles.stopping import BestRound
 from bosky.model.intervals import attach_calibration, has_intervals
 from bosky.model.links import LINKS
 from bosky.objectives.metric_names import find_metric

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from bosky.binning.reading import copy_columns
 from bosky.data.schema import Kind
 from bosky.ensembles.automatic.slopes import Slopes
-from bosky.ensembles.newton_booster import weigh_classes
-from bosky.ensembles.plan import Plan
+from bosky.ensembles.boosting.newton_booster import weigh_classes
+from bosky.ensembles.boosting.plan import Plan
 from bosky.model.forest import LEAF, Forest
 from bosky.model.model import Model
 from bosky.objectives.metric_names import find_metric

@@ -17,7 +17,7 @@ from bosky.ensembles.automatic.recipes import COUNT, EFFECT, Recipe
 from bosky.ensembles.automatic.rows import draw_rows
 from bosky.ensembles.automatic.slopes import MAX_OUTPUTS
 from bosky.ensembles.automatic.styles import AUDITION, OPEN_SETTINGS, start_style
-from bosky.ensembles.plan import Plan
+from bosky.ensembles.boosting.plan import Plan
 from bosky.ensembles.sample import Sample
 from bosky.runtime.team import Team
 

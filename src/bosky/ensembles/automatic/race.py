@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from bosky.ensembles.automatic.designs import Design
 from bosky.ensembles.automatic.styles import Style, apply_style, start_style
-from bosky.ensembles.boosting import run_rounds
-from bosky.ensembles.callbacks import Round
-from bosky.ensembles.folds import Together
-from bosky.ensembles.plan import Plan
-from bosky.ensembles.stopping import BestRound
+from bosky.ensembles.boosting.callbacks import Round
+from bosky.ensembles.boosting.folds import Together
+from bosky.ensembles.boosting.loop import run_rounds
+from bosky.ensembles.boosting.plan import Plan
+from bosky.ensembles.boosting.stopping import BestRound
 from bosky.objectives.metrics import Metric, Scored
 from bosky.runtime.team import Team
 
@@ -66,7 +66,7 @@ def run_style(
     # A vector tree serves only one mix of the classes.
     rate = settings.learning_rate / (3 if settings.has_vector_leaves else 1)
     schedule, metric = plan.schedule, plan.schedule.metrics[-1]
-    live, best = [booster._margins[1] for booster in boosters], None
+    live, best = [booster.margins[1] for booster in boosters], None
     if schedule.n_rounds is None or schedule.patience:
         patience = schedule.patience or math.ceil(min(max(PATIENCE / rate, 10), 1000))
         best = _Remembering(metric, patience, TOLERANCE * min(1, 5 * rate), live)
@@ -79,8 +79,8 @@ def run_style(
     starts = []
     for booster, design in zip(boosters, designs, strict=True):
         (sample,) = design.plans[False].validation
-        given = booster._base_margin if sample.margins is None else sample.margins
-        starts.append(np.broadcast_to(given, booster._margins[1].T.shape).T)
+        given = booster.base_margin if sample.margins is None else sample.margins
+        starts.append(np.broadcast_to(given, booster.margins[1].T.shape).T)
     start, margins = np.hstack(starts), best.margins if best else np.hstack(live)
     return Result(style, best.n_rounds if best else len(scores), scores, start, margins - start)
 

@@ -5,8 +5,8 @@ import numpy as np
 from bosky.binning.reading import copy_columns, resolve_rows
 from bosky.data.layout import Layout
 from bosky.data.table import Table
+from bosky.ensembles.boosting.plan import Plan
 from bosky.ensembles.draws import generator
-from bosky.ensembles.plan import Plan
 from bosky.ensembles.sample import Sample
 from bosky.runtime.team import Team
 

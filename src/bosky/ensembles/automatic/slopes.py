@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.ensembles.newton_booster import _choose_base_margin, weigh_classes
-from bosky.ensembles.plan import Plan
+from bosky.ensembles.boosting.newton_booster import choose_base_margin, weigh_classes
+from bosky.ensembles.boosting.plan import Plan
 from bosky.ensembles.sample import Sample
 from bosky.objectives.gradients import new_gradients
 from bosky.runtime.team import Team
@@ -26,7 +26,7 @@ class Slopes(NamedTuple):
 def find_slopes(team: Team, plan: Plan, sample: Sample) -> Slopes:
     objective, n_rows = plan.objective, sample.table.n_rows
     weights = weigh_classes(sample, plan.settings).weights
-    base_margin = _choose_base_margin(objective, plan.settings, sample, weights)
+    base_margin = choose_base_margin(objective, plan.settings, sample, weights)
     margins = np.empty((objective.n_outputs, n_rows))
     margins.T[:] = base_margin if sample.margins is None else sample.margins
     unit = objective.margin_unit(sample.targets, margins)

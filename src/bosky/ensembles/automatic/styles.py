@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from bosky.ensembles.automatic.designs import Design
 from bosky.ensembles.automatic.linear import fit_linear_start
-from bosky.ensembles.newton_booster import NewtonBooster
-from bosky.ensembles.settings import Settings
+from bosky.ensembles.boosting.newton_booster import NewtonBooster
+from bosky.ensembles.boosting.settings import Settings
 from bosky.runtime.team import Team
 
 # Lambda restrains small leaves smoothly, so there is next to no floor. Both count in typical rows.

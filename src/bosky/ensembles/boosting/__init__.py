@@ -1,0 +1,1 @@
+"""The one boosting loop, and the boosters that it drives."""

@@ -1,0 +1,84 @@
+"""DART: each round boosts a model from which some trees are dropped, and then rescales those."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bosky.ensembles.boosting.callbacks import Scores
+from bosky.ensembles.boosting.newton_booster import NewtonBooster
+from bosky.ensembles.boosting.settings import Dropout
+from bosky.ensembles.draws import generator
+from bosky.model.forest import Forest
+from bosky.model.predictor import Predictor
+
+
+class Drop(NamedTuple):
+    round: int
+    trees: NDArray[np.int64]
+    factor: float  # On their weights.
+
+
+class DartBooster(NewtonBooster):
+    """The grower keeps each tree's first weight, from which the drops lead to any later one."""
+
+    _drops: tuple[Drop, ...] = ()
+    _weights: NDArray[np.float64] | None = None  # Of all the trees, as they stand.
+
+    def _add_trees(self, weight: float = 1.0) -> Scores:
+        dropout = self._settings.dropout
+        assert dropout
+        weights = self._earlier_trees.weight.copy() if self._weights is None else self._weights
+        dropped = self._draw(dropout, weights)
+        if n_dropped := len(dropped):
+            rate = self._settings.learning_rate / self.trees_per_round
+            if dropout.normalize_type == "tree":
+                factor, weight = n_dropped / (n_dropped + rate), 1 / (n_dropped + rate)
+            else:
+                factor = weight = 1 / (1 + rate)
+            withheld = self._predict(dropped, weights[dropped])
+            self._all_margins -= withheld
+            super()._add_trees(weight)
+            withheld *= factor
+            self._all_margins += withheld
+            weights[dropped] *= factor
+            self._drops += (Drop(self.n_rounds, dropped, factor),)
+        else:
+            super()._add_trees(weight)
+        self._weights = np.append(weights, np.full(self.trees_per_round, weight))
+        return {}
+
+    def _draw(self, dropout: Dropout, weights: NDArray[np.float64]) -> NDArray[np.int64]:
+        random = generator(self._settings.seed, "drops", self.n_rounds)
+        if not len(weights) or random.random() < dropout.skip_drop:
+            return np.empty(0, np.int64)
+        is_weighted = dropout.sample_type == "weighted"
+        odds = weights / weights.mean() if is_weighted else np.ones(len(weights))
+        dropped = np.flatnonzero(random.random(len(odds)) < dropout.rate_drop * odds)
+        if dropout.one_drop and not len(dropped):
+            return random.choice(len(odds), 1, p=odds / odds.sum())
+        return dropped
+
+    def _predict(
+        self, trees: NDArray[np.int64], weights: NDArray[np.float64]
+    ) -> NDArray[np.float64]:
+        """What these trees add to the margins of all the rows."""
+        earlier, new = self._earlier_trees, self._grower.forest.arrays
+        forest = Forest.concatenate(
+            earlier.tree(i) if i < earlier.n_trees else new.tree(i - earlier.n_trees)
+            for i in trees.tolist()
+        )
+        predictor, start = Predictor(forest._replace(weight=weights), self._tables[0].schema), 0
+        steps = np.zeros(self._all_margins.T.shape)
+        for table in self._tables:
+            predictor.add_trees(table, steps[start : start + table.n_rows], self._team.size)
+            start += table.n_rows
+        return steps.T
+
+    def forest_after(self, n_rounds: int) -> Forest:
+        forest = super().forest_after(n_rounds)
+        weights = forest.weight.copy()
+        for drop in self._drops:
+            if drop.round < n_rounds:
+                weights[drop.trees] *= drop.factor
+        return forest._replace(weight=weights)

@@ -1,0 +1,1 @@
+"""The `Bosky*` estimators and `bosky.cv`."""

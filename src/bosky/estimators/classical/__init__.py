@@ -1,0 +1,1 @@
+"""The estimators that keep scikit-learn's names, parameters and defaults."""
