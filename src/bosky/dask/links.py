@@ -2,7 +2,10 @@
 
 import pickle
 import socket
+import ssl
 from collections.abc import Callable, Sequence
+from selectors import EVENT_READ, EVENT_WRITE, DefaultSelector
+from time import perf_counter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,7 +14,8 @@ from numpy.typing import NDArray
 Value = TypeVar("Value")
 
 POLL_SECONDS = 0.1
-STRIP_ITEMS = 2**15  # Added as they arrive, while they are in cache.
+SPIN_SECONDS = 5e-5  # Workers in step answer sooner than a sleeping thread wakes.
+_NOTHING = np.empty(0, np.uint8)
 
 
 class PeerLost(ConnectionError):
@@ -23,16 +27,28 @@ class Link:
 
     def __init__(self, connection: socket.socket, check: Callable[[], None]) -> None:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        connection.settimeout(POLL_SECONDS)
+        connection.setblocking(False)
         self._connection, self._check, self.n_bytes_sent = connection, check, 0
 
     def send(self, array: NDArray[Any]) -> None:
-        self._move(self._connection.send, array)
-        self.n_bytes_sent += array.nbytes
+        self.swap(array, _NOTHING)
 
     def receive(self, array: NDArray[Any]) -> NDArray[Any]:
-        self._move(self._connection.recv_into, array)
-        return array
+        return self.swap(_NOTHING, array)
+
+    def swap(self, outgoing: NDArray[Any], incoming: NDArray[Any]) -> NDArray[Any]:
+        """Send one and fill the other, by turns, so that two senders never block each other."""
+        unsent, unfilled = outgoing.data.cast("B"), incoming.data.cast("B")
+        connection, last_moved = self._connection, perf_counter()
+        while unsent or unfilled:
+            n_sent, n_filled = _try(connection.send, unsent), _try(connection.recv_into, unfilled)
+            unsent, unfilled = unsent[n_sent:], unfilled[n_filled:]
+            if n_sent or n_filled:
+                last_moved = perf_counter()
+            elif perf_counter() - last_moved > SPIN_SECONDS:
+                self._wait(EVENT_WRITE * bool(unsent) | EVENT_READ * bool(unfilled))
+        self.n_bytes_sent += outgoing.nbytes
+        return incoming
 
     def send_object(self, value: object) -> None:
         payload = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
@@ -42,21 +58,24 @@ class Link:
         (size,) = self.receive(np.empty(1, np.int64))
         return pickle.loads(self.receive(np.empty(size, np.uint8)).data)
 
-    def _move(self, transfer: Callable[[memoryview], int], array: NDArray[Any]) -> None:
-        rest = array.data.cast("B")
-        while len(rest):
-            try:
-                count = transfer(rest)
-            except TimeoutError as error:
-                if error.errno:  # The system has given up on the connection.
-                    raise PeerLost(f"A worker's connection failed: {error}") from error
+    def _wait(self, events: int) -> None:
+        with DefaultSelector() as selector:
+            selector.register(self._connection, events)
+            if not selector.select(POLL_SECONDS):
                 self._check()
-                continue
-            except OSError as error:
-                raise PeerLost(f"A worker's connection failed: {error}") from error
-            if not count:
-                raise PeerLost("A worker closed its connection.")
-            rest = rest[count:]
+
+
+def _try(transfer: Callable[[memoryview], int], rest: memoryview) -> int:
+    """As many bytes as can move at once."""
+    try:
+        count = transfer(rest) if rest else 0
+    except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
+        return 0
+    except OSError as error:
+        raise PeerLost(f"A worker's connection failed: {error}") from error
+    if rest and not count:
+        raise PeerLost("A worker closed its connection.")
+    return count
 
 
 def parent_of(rank: int) -> int:
@@ -70,10 +89,13 @@ def children_of(rank: int, size: int) -> list[int]:
 class LinkTree:
     """A `Collective`. Values merge in the order of rank, and all take the root's result."""
 
-    def __init__(self, parent: Link | None, children: Sequence[Link]) -> None:
+    def __init__(self, parent: Link | None, children: Sequence[Link], is_last_child: bool) -> None:
+        """`is_last_child` of the root. Those two head the tree's halves, and swap their sums."""
         self._parent, self._children = parent, children
         self._links = [*children, *([parent] if parent else [])]
-        self._inbox = np.empty(STRIP_ITEMS, np.int64)
+        self._partner = self._links[-1] if is_last_child or (children and not parent) else None
+        self._below = [child for child in children if child is not self._partner]
+        self._inbox = _NOTHING
         self.is_root, self.n_round_trips = parent is None, 0
 
     @property
@@ -82,14 +104,17 @@ class LinkTree:
 
     def add(self, array: NDArray[Any]) -> None:
         self.n_round_trips += 1
-        for child in self._children:
-            for start in range(0, array.size, STRIP_ITEMS):
-                strip = array.reshape(-1)[start : start + STRIP_ITEMS]
-                strip += child.receive(self._inbox.view(array.dtype)[: len(strip)])
-        if self._parent:
+        if len(self._inbox) < array.nbytes:
+            self._inbox = np.empty(array.nbytes, np.uint8)
+        inbox: NDArray[Any] = np.ndarray(array.shape, array.dtype, self._inbox)
+        for child in self._below:
+            array += child.receive(inbox)
+        if self._partner:
+            array += self._partner.swap(array, inbox)
+        elif self._parent:
             self._parent.send(array)
             self._parent.receive(array)
-        for child in reversed(self._children):  # The last has the most to pass it on to.
+        for child in reversed(self._below):  # The last has the most to pass it on to.
             child.send(array)
 
     def collect(self, value: Value, merge: Callable[[Value, Value], Value]) -> Value:

@@ -40,7 +40,8 @@ class Meeting(contextlib.ExitStack):
                 children[child] = self._keep(connection)
         self._listener.close()
         parent = self._call(addresses[parent_of(rank)], rank, secret) if rank else None
-        return LinkTree(parent, list(filter(None, children.values())))
+        is_last_child = rank in children_of(0, len(addresses))[-1:]
+        return LinkTree(parent, list(filter(None, children.values())), is_last_child)
 
     def _admit(self, secret: bytes) -> tuple[int, socket.socket]:
         connection, _ = self._listener.accept()

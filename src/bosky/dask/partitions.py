@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from bosky.dask.pieces import Runs, count_rows, make_piece, survey
 from bosky.data.streams.part import Part
 
-POLL_SECONDS = 0.005
+POLL_SECONDS = 0.002
 WORKER_SECONDS = 60.0  # For a first worker to arrive, or for one to come back.
 GONE = (
     "Part of the table is gone from the cluster, and Dask cannot compute it again. Data that was "
