@@ -52,14 +52,15 @@ def scan(
         memory_limit: The most memory for rows, in bytes or as text such as "512MB" or "2GiB".
         scratch: The folder for what does not fit. None means the system's temporary one.
         options: How text files are written: separator, encoding, quotes, header, skip, sheet,
-            decimal, dates, missing and text.
+            decimal, dates, missing, text and numbers.
     """
     folder = Path(tempfile.gettempdir() if scratch is None else scratch).absolute()
     if not (folder.is_dir() and os.access(folder, os.W_OK | os.X_OK)):
         raise ValueError(f"scratch must be a folder that can be written to, but {folder} is not.")
     if unknown := sorted(options.keys() - vars(Options()).keys()):
         raise TypeError(f"scan has no parameter {list_some(unknown)}.")
-    options |= {name: _as_tuple(options[name]) for name in ("missing", "text") if name in options}
+    lists = options.keys() & {"missing", "text", "numbers"}
+    options |= {name: _as_tuple(options[name]) for name in lists}
     roles, limit = Roles(target, weight, query, (), _as_tuple(ignored)), read_size(memory_limit)
 
     paths = source if isinstance(source, list | tuple) else [source]
