@@ -59,12 +59,12 @@ class VectorBooster(NewtonBooster):
         return {}
 
     def _make_room(self, n_nodes: int) -> tuple[Leaves, Job]:
-        of_row, held = self._grower._leaves.of_row, self._stepping
+        of_row, held = self._grower.leaf_of_row, self._stepping
         if held is None or held[0].of_row is not of_row or len(held[0].left) < n_nodes:
             shape = self._loss.n_outputs, 2 * n_nodes
             arrays = np.empty(shape[1], np.int32), np.empty((*shape, 2)), np.empty(shape)
             leaves = Leaves(of_row, np.zeros(1, np.int64), *arrays)
-            records = leaves, self._mix.labels, self._gradients, self._grower._rules
+            records = leaves, self._mix.labels, self._gradients, self._grower.rules
             held = self._stepping = leaves, self._team.bind(_step_class, *records)
         return held
 

@@ -57,7 +57,7 @@ class Grower:
     ) -> None:
         """The `proposal` is for the columns that have no fixed cuts. None tries every cut."""
         self.forest = ForestBuffer()
-        self._team, self._matrix, self._gradients, self._rules = team, matrix, gradients, rules
+        self._team, self._matrix, self._gradients, self.rules = team, matrix, gradients, rules
         features, shard = matrix.features, own_shard()
         self._shard, self._whole = shard, gradients
         if shard:
@@ -79,6 +79,11 @@ class Grower:
         most_levels = int(features.n_codes.max(where=features.is_category, initial=0))
         self._words_per_split = -(-most_levels // 64)
         self._bind(FIRST_CAPACITY)
+
+    @property
+    def leaf_of_row(self) -> NDArray[np.int32]:
+        """In the last tree, for validation rows too."""
+        return self._leaves.of_row
 
     def add_tree(
         self, number: int, weight: float = 1.0, line_search: LineSearch | None = None
@@ -103,7 +108,7 @@ class Grower:
             leaves, gradients = self._leaves, self._gradients
             leaves.values[:n_nodes] = line_search(n_nodes, leaves.of_row[: gradients.n_rows])
             if self._refit_tree is None:
-                records = forest.arrays, self._tree, leaves, gradients, self._rules
+                records = forest.arrays, self._tree, leaves, gradients, self.rules
                 self._refit_tree = Call(refit_tree, *records)
             self._refit_tree(forest.n_trees)
         if self.rounds_leaves:
@@ -134,7 +139,7 @@ class Grower:
 
     def _bind(self, capacity: int) -> None:
         """Allocate for trees of `capacity` nodes, and tie each step to what it works on."""
-        team, matrix, gradients, rules = self._team, self._matrix, self._gradients, self._rules
+        team, matrix, gradients, rules = self._team, self._matrix, self._gradients, self.rules
         tree = self._tree = new_tree(capacity, BATCH_SIZE)
         rows = self._rows = new_rows(matrix, team.size, capacity, self._shard)
         # Node by node, rows that are in files would be read from the disk once for each node.
@@ -166,7 +171,7 @@ class Grower:
         self._bind_writing()
 
     def _bind_writing(self) -> None:
-        records = self._tree, self._leaves, self._matrix.features, self._gradients, self._rules
+        records = self._tree, self._leaves, self._matrix.features, self._gradients, self.rules
         self._write_tree = Call(write_tree, self.forest.arrays, *records)
         self._refit_tree = None
 
