@@ -246,3 +246,9 @@ def test_predictions_start_from_given_margins(client):
     ):
         found = client.compute(bosky.dask.predict(estimator, rows, base_margin=margins)).result()
         np.testing.assert_array_equal(found, estimator.predict(X, base_margin=y))
+
+
+def test_labels_that_dask_has_not_sorted_with_the_rows_are_refused(client):
+    frame = pd.DataFrame({"a": np.arange(100.0)}).sample(frac=1, random_state=0)
+    with pytest.raises(ValueError, match="sort_index"):
+        bosky.dask.fit(BoskyRegressor(1), dd.from_pandas(frame, 4), frame["a"], client=client)

@@ -270,3 +270,45 @@ def test_plots_show_names_as_text():
     axes.figure.canvas.draw()
     assert [label.get_text() for label in axes.get_yticklabels()] == names[1::-1]
     assert 'label="&amp;lt;\\"<' in booster.get_dump(dump_format="dot")[0]
+
+
+def test_codes_far_above_any_that_a_split_lists(tmp_path):
+    codes = np.random.default_rng(0).integers(1000, size=(8000, 1)).astype(float)
+    codes[::50] = np.nan
+    y = (codes[:, 0] < 100) + 2.0 * np.isnan(codes[:, 0])
+    matrix = xgb.DMatrix(codes, y, feature_types=["c"])
+    booster = xgb.train({"eta": 1, "lambda": 0}, matrix, 3)
+    assert_allclose(booster.predict(matrix), y, atol=1e-4)
+    booster.save_model(tmp_path / "codes.json")
+    bosky.load(tmp_path / "codes.json").save(tmp_path / "codes.bosky")
+    model = bosky.load(tmp_path / "codes.bosky")
+    assert_allclose(model.predict(codes), y, atol=1e-4)
+    assert_allclose(model.shap_values(codes[:60]).sum(axis=1), y[:60], atol=1e-4)
+    assert_allclose([model.predict_one(row) for row in codes[:60]], y[:60], atol=1e-4)
+
+
+def test_continuing_again_and_again_adds_no_codes():
+    codes, booster = np.arange(200.0)[:, None] % 5, None
+    matrix = xgb.DMatrix(codes, codes[:, 0] % 2, feature_types=["c"])
+    for _ in range(12):
+        booster = xgb.train({}, matrix, 1, xgb_model=booster)
+    assert len(booster.to_model().schema.columns[0].levels) <= 255
+
+
+def test_a_number_cannot_go_on_as_a_category():
+    numbers = 10.0 * (np.arange(90)[:, None] % 3)
+    booster = xgb.train({}, xgb.DMatrix(numbers, numbers[:, 0]), 2)
+    with pytest.raises(XGBoostError, match="was not categorical"):
+        xgb.train(
+            {}, xgb.DMatrix(numbers, numbers[:, 0], feature_types=["c"]), 1, xgb_model=booster
+        )
+
+
+def test_refused_predictions_leave_training_as_it_was(matrix):
+    booster, wide = xgb.Booster({}, [matrix]), xgb.DMatrix(np.hstack([X, X]))
+    booster.update(matrix, 0)
+    for _ in range(2):
+        with pytest.raises(ValueError):
+            booster.predict(wide)
+    booster.update(matrix, 1)
+    assert booster.num_boosted_rounds() == 2

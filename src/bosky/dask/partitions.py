@@ -118,6 +118,16 @@ def line_up(client: Client, given: Part, subject: str) -> list[Runs]:
         raise TypeError(f"X{subject} must be a Dask frame or 2-D array, not {kind}.")
     if given.y is None:
         raise ValueError(f"y{subject} is None, but training needs a target.")
+    for name, one in zip(Part._fields[1:], given[1:]):
+        has_index = isinstance(one, pd.Series | pd.DataFrame)
+        if (
+            has_index
+            and not one.index.is_monotonic_increasing
+            and getattr(given.X, "known_divisions", False)
+        ):
+            raise ValueError(
+                f"X{subject} is sorted by its index, but {name} is not. Pass {name}.sort_index()."
+            )
     delayed = {name: to_partitions(one) for name, one in given._asdict().items() if one is not None}
     futures = client.compute([one for own in delayed.values() for one in own])
     found = zip(futures, compute(client, count_rows, futures), strict=True)

@@ -76,6 +76,8 @@ class ShardFit:
         return Outline(plan.objective, earlier.n_rounds if earlier else 0, n_held_out, training)
 
     def start(self, holds_out: bool, checkpoint: Model | None) -> None:
+        if checkpoint and checkpoint.schema != self._plan.training.table.schema:
+            checkpoint = None  # The origin of a column of huge integers follows the workers.
         plan = dataclasses.replace(self._plan, earlier=checkpoint or self._plan.earlier)
         training, validation, all_numbers = plan.training, plan.validation, self._whole.row_numbers
         numbers = [all_numbers, *self._validation_numbers]

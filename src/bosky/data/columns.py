@@ -28,7 +28,7 @@ def convert_column(values: Values, column: Column) -> Array:
             f"but held {CONTENTS[expected]} in training."
         )
     if column.is_category:
-        return encode(values, column.levels)
+        return encode(values, column.levels, column.unseen_code)
     if values.codes is None and values.array.dtype.kind in "biuf" and not column.origin:
         return values.array
     return values.spread(measure(values.array, column.origin))

@@ -45,7 +45,7 @@ def write_formulas(schema: Schema, derived: Sequence[Derived]) -> tuple[Formulas
         if schema.absent_is_missing:  # A stored 0 of a sparse matrix arrives as its stand-in.
             codes = np.append(codes, codes[levels == 0])
             levels = np.append(levels, levels[levels == 0] + STORED_ZERO)
-        tables.append(Pairs(levels.view(np.int64), codes, np.nan))
+        tables.append(Pairs(levels.view(np.int64), codes, columns[position].unseen_code))
         columns[position] = Column(columns[position].name)
     recipes = write_recipes(derived, schema)
     formulas = Formulas(len(schema), recipes, code_table, build_lookups(tables))
@@ -68,7 +68,8 @@ def is_recoded(formulas: Formulas, column: int) -> bool:
 @kernel
 def code_of(formulas: Formulas, column: int, number: float) -> float:
     # Adding zero turns -0.0 into 0.0.
-    return look_up(formulas.codes, formulas.code_table[column], reinterpret(number + 0.0, np.int64))
+    code = look_up(formulas.codes, formulas.code_table[column], reinterpret(number + 0.0, np.int64))
+    return code if number == number else number
 
 
 @kernel

@@ -67,7 +67,8 @@ def _read_dictionary(array: Any, subject: str) -> Values:
 
 
 def _codes(encoded: Any) -> Any:
-    return _to_numpy(encoded.indices.cast(pa.int64()).fill_null(-1))
+    indices = encoded.indices.cast(pa.int64())
+    return _to_numpy(indices.fill_null(-1) if indices.null_count else indices)  # Filling copies.
 
 
 def _join_chunks(array: Any) -> Any:

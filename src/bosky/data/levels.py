@@ -39,13 +39,13 @@ def learn_levels(values: Values) -> tuple[Level, ...]:
     return tuple(dict.fromkeys(as_levels(distinct_values(values))))
 
 
-def encode(values: Values, levels: tuple[Level, ...]) -> Array:
-    """The position in `levels` of each row's value, or NaN where it has none."""
+def encode(values: Values, levels: tuple[Level, ...], unseen: float = np.nan) -> Array:
+    """The position in `levels` of each row's value, `unseen` if it has none, or NaN if missing."""
     if values.kind is not Kind.CATEGORY:
         # Leave Python only the distinct values to look up.
         values = _factorize(values)
     code_of = dict(zip(levels, range(len(levels))))
-    found = map(code_of.get, as_levels(values.array), repeat(np.nan))
+    found = map(code_of.get, as_levels(values.array), repeat(unseen))
     dtype = np.float32 if len(levels) <= 2**24 else np.float64
     return values.spread(np.fromiter(found, dtype, len(values.array)))
 

@@ -39,10 +39,15 @@ class Column(NamedTuple):
     origin: int = 0
     # Set when the levels are dates (as ISO 8601 text), or durations or times (as seconds).
     temporal_levels: Kind | None = None
+    is_open: bool = False  # Whether a number that is not a level counts as the last one.
 
     @property
     def is_category(self) -> bool:
         return self.kind is Kind.CATEGORY
+
+    @property
+    def unseen_code(self) -> float:
+        return len(self.levels) - 1.0 if self.is_open else math.nan
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,6 +171,8 @@ def _column_to_json(column: Column) -> dict[str, Any]:
         obj["origin"] = column.origin
     if column.temporal_levels:
         obj["temporal_levels"] = column.temporal_levels.value
+    if column.is_open:
+        obj["open"] = True
     return obj
 
 
@@ -175,6 +182,8 @@ def _column_from_json(obj: Any) -> Column:
         case {"name": str(name), "kind": "category", "levels": list(levels), **rest}:
             if not rest:
                 return Column(name, Kind.CATEGORY, _levels_from_json(levels, name))
+            if rest == {"open": True} and levels and type(levels[0]) is int:
+                return Column(name, Kind.CATEGORY, _levels_from_json(levels, name), is_open=True)
             if len(rest) == 1 and rest.get("temporal_levels") in temporal:
                 kind = Kind(rest["temporal_levels"])
                 return Column(name, Kind.CATEGORY, _levels_from_json(levels, name), 0, kind)

@@ -15,11 +15,11 @@ from bosky.xgb.config import get_config
 from bosky.xgb.conventions import XGBoostError, prefers_keywords, reporting
 from bosky.xgb.matrix import DMatrix
 from bosky.xgb.metrics import bind_metrics, list_metrics
-from bosky.xgb.models import start_model
+from bosky.xgb.models import fit_codes, start_model
 from bosky.xgb.parameters import Parameters
 from bosky.xgb.predictions import Trees
 from bosky.xgb.session import Crew, Derive, Session
-from bosky.xgb.tables import learn_schema
+from bosky.xgb.tables import find_named_levels, learn_schema, list_codes
 
 CustomObjective = Callable[[Array, DMatrix], tuple[Array, Array]]
 CustomMetric = Callable[[Array, DMatrix], tuple[str, float] | list[tuple[str, float]]]
@@ -137,9 +137,14 @@ class Training(Stored):
         model = self._saved.model
         if dtrain.num_col() != len(model.schema):
             return model  # Laying out the rows decides whether that can be.
+        for i, kind in enumerate(dtrain.feature_types or ()):
+            if kind == "c" and i in model.forest.feature and not model.schema.is_category[i]:
+                raise XGBoostError(f"Column {i} was not categorical in training, but is here.")
         # A file has no levels for a column of codes on which no tree has split yet.
         schema = learn_schema(dtrain.features, dtrain.feature_types, model.schema)
-        return replace(model, schema=schema)
+        plain = set(model.schema.converted) - find_named_levels(model)
+        counts = {i: len(list_codes(dtrain.features, i)) for i in plain}
+        return fit_codes(replace(model, schema=schema), counts)
 
     def _warn_of_unused(self) -> None:
         unused = self._parameters.find_unused() - self._reported
@@ -155,6 +160,7 @@ class Training(Stored):
         margins = self._session.margins_of(matrix)
         if margins is None and matrix not in self._watched:
             if matrix in self._session.strangers:
+                self._predict_margins(matrix)  # One that does not fit must not join.
                 self._watched += (matrix,)
                 self._end_session()
             else:

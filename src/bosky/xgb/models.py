@@ -7,6 +7,7 @@ import numpy as np
 
 from bosky.model.forest import LEAF, Forest
 from bosky.model.formats.float32 import to_conditions, to_thresholds
+from bosky.model.formats.sets import tabulate_splits
 from bosky.model.formats.xgboost_objectives import (
     read_classes,
     read_link,
@@ -123,3 +124,24 @@ def take_rounds(model: Model, rounds: range) -> Model:
         return replace(model, forest=forest.head(size * len(rounds)))
     trees = (forest.tree(size * number + i) for number in rounds for i in range(size))
     return replace(model, forest=Forest.concatenate(trees))
+
+
+def fit_codes(model: Model, counts: dict[int, int]) -> Model:
+    """Give these columns so many plain codes, or all that are listed. An unlisted one goes left."""
+    forest, columns = model.forest, list(model.schema.columns)
+    sets = np.split(forest.words, forest.first_word[1:-1])[: len(forest.feature)]
+    blocks = [block for block in tabulate_splits(forest, model.schema) if block[0] in counts]
+    for i, _, goes_left in blocks:
+        listed = np.array(columns[i].levels)[~goes_left.all(axis=0)]
+        counts = counts | {i: max(counts[i], int(listed.max(initial=-1)) + 1)}
+    for i, nodes, goes_left in blocks:
+        bits = np.tile(np.arange(-(-counts[i] // 64) * 64) < counts[i], (len(nodes), 1))
+        codes = np.array(columns[i].levels)
+        bits[:, codes[codes < counts[i]]] = goes_left[:, codes < counts[i]]
+        for node, words in zip(nodes, np.packbits(bits, 1, bitorder="little").view("<u8")):
+            sets[node] = words
+    for i, count in counts.items():
+        columns[i] = columns[i]._replace(levels=tuple(range(count)))
+    first_word, words = np.cumsum([0, *map(len, sets)]), np.concatenate([forest.words[:0], *sets])
+    forest = forest._replace(first_word=first_word, words=words)
+    return replace(model, forest=forest, schema=replace(model.schema, columns=tuple(columns)))

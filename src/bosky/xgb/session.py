@@ -119,7 +119,7 @@ class Session:
         def read(matrix: DMatrix, rows: Any = None) -> Sample:
             part = matrix if rows is None else matrix.slice(rows, allow_groups=True)
             start = read_start(part.start, part.num_row(), model.n_outputs)
-            return Sample(lay_out(part.features, model), targets, None, start)
+            return Sample(lay_out(part.features, model, is_read=False), targets, None, start)
 
         self._sample_of = {matrix: sample for sample, matrix in enumerate(matrices)}
         training, *others = map(read, matrices)

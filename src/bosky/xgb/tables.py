@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from bosky.data.layout import Layout
 from bosky.data.schema import Column, Kind, Schema, list_some
 from bosky.data.table import Table
 from bosky.data.values import Array
-from bosky.model.formats.xgboost_columns import choose_types
+from bosky.model.formats.xgboost_columns import DENSE_CODES, choose_types
 from bosky.model.model import Model
 from bosky.xgb.conventions import XGBoostError
 from bosky.xgb.features import CATEGORY, Features
@@ -29,7 +30,7 @@ def learn_schema(features: Features, types: list[str] | None, known: Schema | No
     columns = list(known.columns if known else map(Column, default_names(features.cells.shape[1])))
     for i, kind in enumerate(types or ()):
         if kind == CATEGORY and not columns[i].is_category:
-            levels = features.levels[i] if i in features.levels else _list_codes(features, i)
+            levels = features.levels[i] if i in features.levels else list_codes(features, i)
             if len(levels) > MOST_KEPT:
                 raise XGBoostError(
                     f"Category {i} has {len(levels):,} levels, and the limit is {MOST_KEPT:,}."
@@ -38,7 +39,7 @@ def learn_schema(features: Features, types: list[str] | None, known: Schema | No
     return Schema(tuple(columns))
 
 
-def _list_codes(features: Features, position: int) -> range:
+def list_codes(features: Features, position: int) -> range:
     codes = features.column(position)
     if (codes < 0).any():
         raise XGBoostError(f"Category {position} has a negative code.")
@@ -85,7 +86,7 @@ def fit_cells(features: Features, n_columns: int) -> Any:
     return cells
 
 
-def lay_out(features: Features, model: Model) -> Table:
+def lay_out(features: Features, model: Model, is_read: bool = True) -> Table:
     """The features as a table of the model's columns."""
     schema, named = model.schema, find_named_levels(model)
     cells = fit_cells(features, len(schema))
@@ -99,16 +100,18 @@ def lay_out(features: Features, model: Model) -> Table:
         np.arange(len(schema)), cells.tocsc() if features.is_sparse else cells, marker
     )
     for i in schema.converted:
-        recode = _match_levels if i in named else _match_codes
+        recode = _match_levels if i in named else partial(_match_codes, is_read=is_read)
         layout.place_column(i, recode(features, i, schema.columns[i]))
     return Table(replace(schema, missing=marker), layout.cells, layout.memory, layout.sparse)
 
 
-def _match_codes(features: Features, position: int, column: Column) -> Array:
+def _match_codes(features: Features, position: int, column: Column, is_read: bool) -> Array:
     """The levels are rising codes. Any other code is missing."""
     if position >= features.cells.shape[1]:
         return np.full(features.cells.shape[0], np.nan, np.float32)
     codes, known = np.trunc(features.column(position)), np.array([*column.levels, math.inf])
+    if is_read and len(column.levels) < DENSE_CODES:
+        codes = np.minimum(codes, known[-2])
     places = known[:-1].searchsorted(codes)
     return np.where((known[places] == codes) & (codes < math.inf), places, np.nan)
 

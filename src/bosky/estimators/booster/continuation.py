@@ -53,7 +53,7 @@ def read_with_new_levels(
     ]:
         raise ValueError(f"categorical_features has numbers of init_model: {list_some(numeric)}.")
     for i, column in enumerate(columns):
-        if column.is_category:
+        if column.is_category and not column.is_open:
             found = learn_levels(source.column(position_of[i]).take(rows).hide(schema.missing))
             columns[i] = column._replace(levels=tuple(dict.fromkeys(column.levels + found)))
     if columns != list(schema.columns):

@@ -78,6 +78,10 @@ class _Cells:
             is_distinct = len(np.unique(keys["keys_tensor"])) == len(levels)
             require(is_distinct, f"float64 cannot tell the levels of {column.name!r} apart")
         digits = np.arange(1, len(levels) + 1) if len(levels) else np.zeros(1, np.int64)
+        if column.is_open:
+            return cells.apply("IsNaN").apply(
+                "Where", np.int64(0), _encode(cells, digits, len(levels), **keys)
+            )
         return _encode(cells, digits, 0, **keys)
 
     def _hide_marker(self, cells: Tensor) -> Tensor:

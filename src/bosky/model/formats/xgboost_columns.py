@@ -84,11 +84,17 @@ def number_levels(
     return found, positions
 
 
-def make_schema(names: list[str], named: bool, levels: dict[int, tuple[Level, ...]]) -> Schema:
+def make_schema(
+    names: list[str],
+    named: bool,
+    known: dict[int, tuple[Level, ...]],
+    numbered: dict[int, tuple[Level, ...]],
+) -> Schema:
     check_distinct(names, "The model")
     columns = list(map(Column, names))
-    for position, own in levels.items():
-        columns[position] = Column(names[position], Kind.CATEGORY, own)
+    for position, own in (known | numbered).items():
+        is_open = position in numbered and len(own) < DENSE_CODES  # No split lists the last.
+        columns[position] = Column(names[position], Kind.CATEGORY, own, is_open=is_open)
     return Schema(tuple(columns), named, absent_is_missing=True)
 
 

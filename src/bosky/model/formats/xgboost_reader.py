@@ -173,7 +173,7 @@ def _read_columns(
             "as missing, though XGBoost sends it left.",
             stacklevel=5,
         )
-    schema = make_schema(names, bool(given), known | numbered)
+    schema = make_schema(names, bool(given), known, numbered)
     # The sets are inverted, not the children swapped, so that leaves keep their numbers.
     forest = add_sets(forest, schema, sets.nodes, sets.owners, positions, left=False)
     return forest, schema, {"feature_types": feature_types, "level_types": level_types}
