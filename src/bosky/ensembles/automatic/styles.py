@@ -12,6 +12,8 @@ from bosky.runtime.team import Team
 
 # Lambda restrains small leaves smoothly, so there is next to no floor. Both count in typical rows.
 MIN_CHILD_WEIGHT = 0.01
+# But a leaf far lighter than a large lambda hardly moves, so finding it is a waste of time.
+MUTED_SHARE, MIN_LEAVES = 0.3, 200
 # With fewer to choose from, a tree seldom gets both columns of an interaction.
 MIN_TREE_COLUMNS, MIN_NODE_COLUMNS = 6, 3
 OPEN_SETTINGS = (
@@ -76,7 +78,8 @@ def apply_style(
     training = plan.training
     unit = plan.objective.hessian_unit(training.targets, training.relative_weights)
     unit *= training.mean_weight
-    n_columns = training.table.n_columns
+    n_rows, n_columns = training.table.n_rows, training.table.n_columns
+    least_weight = min(MUTED_SHARE * (style.reg_lambda - 1), n_rows / MIN_LEAVES)
     tree_share = min(1.0, max(style.colsample_bytree, MIN_TREE_COLUMNS / n_columns))
     node_share = min(1.0, max(style.colsample_bynode, MIN_NODE_COLUMNS / (tree_share * n_columns)))
     values: dict[str, Any] = style._asdict() | {
@@ -84,7 +87,7 @@ def apply_style(
         "colsample_bynode": node_share,
         "learning_rate": style.learning_rate * pace,
         "reg_lambda": style.reg_lambda * unit,
-        "min_child_weight": MIN_CHILD_WEIGHT * unit,
+        "min_child_weight": max(MIN_CHILD_WEIGHT, least_weight) * unit,
     }
     return replace(plan.settings, **{name: values[name] for name in open_settings})
 
