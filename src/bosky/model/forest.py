@@ -130,7 +130,7 @@ def _gather_spans(
     first: NDArray[np.int64], owners: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The items of these owners in turn, and the new offsets of the owners."""
-    counts = np.diff(first)[owners]
+    counts = first[owners + 1] - first[owners]
     offsets = np.append(0, np.cumsum(counts))
     return np.arange(offsets[-1]) + np.repeat(first[owners] - offsets[:-1], counts), offsets
 

@@ -64,10 +64,9 @@ class DartBooster(NewtonBooster):
     ) -> NDArray[np.float64]:
         """What these trees add to the margins of all the rows."""
         earlier, new = self._earlier_trees, self._grower.forest.arrays
-        forest = Forest.concatenate(
-            earlier.tree(i) if i < earlier.n_trees else new.tree(i - earlier.n_trees)
-            for i in trees.tolist()
-        )
+        forest = new.take(trees[trees >= earlier.n_trees] - earlier.n_trees)
+        if trees[0] < earlier.n_trees:
+            forest = Forest.concatenate([earlier.take(trees[trees < earlier.n_trees]), forest])
         predictor, start = Predictor(forest._replace(weight=weights), self._tables[0].schema), 0
         steps = np.zeros(self._all_margins.T.shape)
         for table in self._tables:

@@ -16,6 +16,7 @@ from bosky.runtime.team import Team
 
 # A thread needs about this many cells of the table to gain more than it costs.
 CELLS_PER_THREAD = 30_000
+SORTED_CELL_COST = 3  # In a small table, against a cell of the histogram search.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +32,8 @@ class Plan:
 
     def start_team(self) -> Team:
         n_cells = self.training.table.n_rows * self.training.table.n_columns
-        return Team(max(1, min(self.n_threads, n_cells // CELLS_PER_THREAD)))
+        cost = 1 if self.settings.tree_method == "hist" else SORTED_CELL_COST
+        return Team(max(1, min(self.n_threads, cost * n_cells // CELLS_PER_THREAD)))
 
     def start_booster(
         self, team: Team, training: Sample, validation: Sequence[Sample]
