@@ -42,7 +42,7 @@ class RowReader:
     def __init__(self, schema: Schema) -> None:
         names, self._n_columns = schema.names, len(schema)
         self._pick = operator.itemgetter(*names) if len(names) > 1 else lambda row: (row[names[0]],)
-        self._pack = struct.Struct(f"{len(names)}d").pack_into
+        self._pack: Callable[..., None] = struct.Struct(f"{len(names)}d").pack_into
         self._dtypes, self._shape = plain_dtypes(schema), (len(names),)
         dtypes = _dtypes_of_numbers(schema.missing)
         numbers = {dtype.type for dtype in dtypes} | {

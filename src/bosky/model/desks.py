@@ -67,7 +67,7 @@ class Desk(_Desk):
         records = layout.cells, self._method.plan, self._batch
         self._call = Call(predict_block, *records, is_long=self._is_long)
         self.first_cells, self._first_margins = self._cells[0], memoryview(self._margins[0])
-        self._bare, self._alarm = self._call.bare(), memoryview(self._batch.alarm)
+        self._bare, self._alarm = self._call.bare(), self._batch.alarm.data
 
     def predict(self, X: NDArray[Any]) -> NDArray[np.float64]:
         self._cells[: len(X)] = X

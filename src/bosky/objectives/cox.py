@@ -73,7 +73,7 @@ def _new_risks(times: Floats, margins: Floats, shares: NDArray[Any]) -> Risks:
     distinct, positions = np.unique(np.abs(times), return_inverse=True)
     has_event = np.bincount(positions[times > 0], minlength=len(distinct)) > 0
     last_event = np.cumsum(has_event, dtype=np.int32)[positions]
-    events = np.bincount(last_event, weights * (times > 0))
+    events = np.asarray(np.bincount(last_event, weights * (times > 0)), np.float64)
     return Risks(
         times=np.ascontiguousarray(times),
         margins=margins,

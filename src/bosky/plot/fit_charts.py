@@ -109,7 +109,7 @@ def _average_groups(predictions: Floats, truth: Floats, weights: Any) -> tuple[F
     for border in np.union1d(np.quantile(ordered, shares), ordered[0] + shares * np.ptp(ordered)):
         if n_below + least <= ordered.searchsorted(border) <= len(ordered) - least:
             borders.append(border)
-            n_below = ordered.searchsorted(border)
+            n_below = int(ordered.searchsorted(border))
     groups = np.searchsorted(borders, predictions, "right")
     totals = np.bincount(groups, weights)
     return np.bincount(groups, weights * predictions) / totals, np.bincount(

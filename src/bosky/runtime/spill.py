@@ -108,7 +108,7 @@ def map_file(path: Path) -> np.ndarray:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), str(path))
     mapped = (ctypes.c_uint8 * size).from_address(start)
     weakref.finalize(mapped, libc.munmap, ctypes.c_void_p(start), length).atexit = False
-    return np.frombuffer(mapped, np.uint8)
+    return np.frombuffer(memoryview(mapped), np.uint8)
 
 
 @functools.cache

@@ -62,7 +62,7 @@ class Call:
         self._pointers = [self.address + 8 * start for start in starts]
         self._pointers += [0] * (MAX_RECORDS - len(records))
         self._slots[: 1 + MAX_RECORDS] = [code, *self._pointers]
-        self._result = ctypes.c_int64.from_buffer(self._slots, 8 * (1 + MAX_RECORDS))
+        self._result = ctypes.c_int64.from_buffer(self._slots.data, 8 * (1 + MAX_RECORDS))
         self._output = ctypes.addressof(self._result)
         self._function = (_RELEASING_GIL if is_long else _HOLDING_GIL)(code)
 

@@ -64,9 +64,9 @@ def add_pairs(team: Team, plan: Plan, menu: Menu, sample: Sample, n_wanted: int)
     if sample.table.n_rows < MIN_AUDITION_ROWS:
         return menu
     few, columns = draw_rows(team, plan, sample, NUMBER_ROWS), sample.table.schema.columns
-    merits, _ = _audition(team, plan, menu, few)
+    by_feature, _ = _audition(team, plan, menu, few)
     sources = [*range(len(columns)), *(recipe.columns[0] for recipe in menu.basic)]
-    merits = np.bincount(sources, merits)
+    merits = np.bincount(sources, by_feature)
     strong = [i for i in np.argsort(-merits, kind="stable")[:100].tolist() if merits[i] > 0]
 
     numbers = [i for i in strong if not columns[i].is_category and _is_free(plan, i)]
