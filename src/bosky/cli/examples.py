@@ -31,7 +31,6 @@ class Examples(NamedTuple):
     queries: Array | None  # Numbered from 0.
 
     def take(self, rows: Array) -> "Examples":
-        """Row numbers; or a mask, which copies long runs of rows faster."""
         return Examples(*(_take(part, rows) for part in self))
 
 
@@ -120,9 +119,9 @@ def _find_values(y: Any) -> Any:
 def _take(part: Any, rows: Array) -> Any:
     if part is None:
         return None
-    if not isinstance(part, pa.Table | pa.Array | pa.ChunkedArray):
-        return part[rows]
-    return part.filter(rows) if rows.dtype == np.bool_ else part.take(rows)
+    return (
+        part.take(rows) if isinstance(part, pa.Table | pa.Array | pa.ChunkedArray) else part[rows]
+    )
 
 
 def _unpack(column: Any) -> Any:
