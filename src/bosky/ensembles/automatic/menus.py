@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from bosky.binning.reading import copy_columns
 from bosky.data.derived import ARITHMETIC, CALENDAR
@@ -162,6 +161,13 @@ def _audition(
         wanted = [*sources, *range(table.n_columns - len(menu.pairs), table.n_columns)]
         rows = np.linspace(0, table.n_rows - 1, ranks.shape[1]).astype(np.int64)
         values = np.nan_to_num(copy_columns(team, table.take(rows), wanted))
-        ranks[wanted] = rankdata(values, axis=1) - (len(rows) + 1) / 2
+        ranks[wanted] = [_centred_ranks(own) for own in values]
         ranks[wanted] /= np.maximum(np.linalg.norm(ranks[wanted], axis=1, keepdims=True), 1)
     return np.asarray(gains * splits, np.float64), ranks
+
+
+def _centred_ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Ties share their mean rank. Importing SciPy's would take longer than a small fit."""
+    ordered = np.sort(values)
+    doubled = ordered.searchsorted(values) + ordered.searchsorted(values, "right") - len(values)
+    return np.asarray(doubled / 2, np.float64)

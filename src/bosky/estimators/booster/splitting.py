@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from bosky.data.matching import check_rows
 from bosky.ensembles.boosting.folds import Fold
@@ -24,6 +23,9 @@ def read_folds(plan: Plan, given: Training, folds: Any, groups: Any) -> list[Fol
 
 
 def _split(plan: Plan, given: Training, folds: Any, groups: Any) -> Iterator[Fold]:
+    # Importing these takes longer than a small fit, and most fits do not need them.
+    from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+
     targets, n_given, rows = plan.training.targets, given.n_given_rows, given.rows
     if groups is not None:
         if np.shape(groups := np.asarray(groups)) != (n_given,):
