@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold
 
 from bosky.ensembles.automatic.choices import Choices
 from bosky.ensembles.automatic.fit import EFFORTS
@@ -104,6 +103,8 @@ def _hold_out_groups(plan: Plan, training: Training, effort: int, groups: Any) -
     has_strata = plan.classes is not None and targets.ndim == 1
     if has_strata and np.unique(targets, return_counts=True)[1].min() < n_folds:
         # A class cannot reach every fold, so all of them judge.
+        from sklearn.model_selection import GroupKFold  # Slow to import.
+
         splitter = GroupKFold(n_folds, shuffle=True, random_state=plan.settings.seed % 2**32)
         return read_folds(plan, training, splitter, groups)
     folds = read_folds(plan, training, n_folds, groups)
