@@ -31,7 +31,7 @@ def read_series(series: pl.Series, subject: str) -> Values:
         return _read_enum(series.cast(enum), enum)
     if isinstance(dtype, pl.Date | pl.Datetime | pl.Duration):
         return read_array(series.to_numpy(), subject)
-    if isinstance(dtype, pl.Time):
+    if dtype == pl.Time:  # Earlier releases give the class in place of an instance.
         return Values(Kind.TIME, series.to_physical().cast(pl.Duration("ns")).to_numpy())
     if isinstance(dtype, pl.Null | pl.Binary | pl.Object):
         return read_objects(series.to_list(), subject)
