@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 from benchmarks.boosting.libraries import Settings
 from benchmarks.datasets import WARM_UP_ROWS
 from benchmarks.isolation import measure_call
-from benchmarks.objectives.cases import Generated, Real
-from benchmarks.objectives.libraries import FITTERS, can_fit
+from benchmarks.objectives.cases import Generated, Real, Rows
+from benchmarks.objectives.libraries import BOOSTERS, can_fit
 from benchmarks.options import MODULES, Options
 from benchmarks.race import WARM_UP_ROUNDS, race
 
@@ -24,28 +24,28 @@ def measure(name: str, case: Generated | Real, options: Options) -> Iterator[dic
     validation = test.take(np.arange(n_rows // 4)) if task.validates else None
     few_rows = training.take(np.arange(WARM_UP_ROWS))
     libraries = [
-        one for one in FITTERS if one in options.libraries and can_fit(one, task, training)
+        one for one in BOOSTERS if one in options.libraries and can_fit(one, task, training)
     ]
     losses: dict[str, float] = {}
 
     def prepare_parent(library: str) -> None:
         import_module(MODULES[library])
         if library == "bosky":  # It alone is safe to fork after a fit, which loads its kernels.
-            FITTERS[library](task, settings._replace(rounds=WARM_UP_ROUNDS), training, validation)
+            rehearse(library, training)
+
+    def rehearse(library: str, rows: Rows) -> None:
+        booster = BOOSTERS[library](task, settings._replace(rounds=WARM_UP_ROUNDS))
+        booster.fit(rows, validation and few_rows)
 
     def fit_once(library: str, is_first: bool) -> dict:
-        fit, fitted = FITTERS[library], []
+        booster = BOOSTERS[library](task, settings)
         with threadpool_limits(settings.threads, user_api="openmp"):
-            fit(task, settings._replace(rounds=WARM_UP_ROUNDS), few_rows, validation and few_rows)
-            seconds, _ = measure_call(
-                lambda: fitted.append(fit(task, settings, training, validation))
-            )
+            rehearse(library, few_rows)
+            seconds, _ = measure_call(lambda: booster.fit(training, validation))
             if not is_first or library in losses:
                 return {"seconds": seconds, "loss": losses.get(library)}
-            return {
-                "seconds": seconds,
-                "loss": float(task.loss(test, fitted[0](test).astype(float))),
-            }
+            loss = task.loss(test, booster.margins(test).astype(float))
+            return {"seconds": seconds, "loss": float(loss)}
 
     for threads in sorted(set(options.threads), reverse=True):
         settings = Settings(0, 6, None, threads, case.rounds)

@@ -2,7 +2,7 @@
 
 from benchmarks.boosting.summary import excess_loss, show_loss, show_seconds, speed_up
 from benchmarks.markdown import target_table
-from benchmarks.objectives.libraries import FITTERS
+from benchmarks.objectives.libraries import BOOSTERS
 from benchmarks.records import (
     all_at_least,
     all_at_most,
@@ -34,11 +34,11 @@ def report(records: list[dict]) -> str:
         "### Seconds to fit",
         "Depth 6. Medians, with the number of runs in brackets. The speed-up is over the fastest "
         "peer that has the objective. A validated fit scores a quarter as many rows each round.",
-        compare(records, FITTERS, show_seconds, speed, ["rounds", "threads"]),
+        compare(records, BOOSTERS, show_seconds, speed, ["rounds", "threads"]),
         list_failures(records),
         "### Test loss",
         "Each objective's own loss or deviance; the error rate for hinge; 1 - NDCG@10 for ranking.",
-        compare(scored, FITTERS, show_loss, excess, ["rounds"]),
+        compare(scored, BOOSTERS, show_loss, excess, ["rounds"]),
         "### Targets",
         target_table(targets),
     ]

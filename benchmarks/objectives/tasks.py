@@ -24,6 +24,7 @@ class Task:
     kind: str = "Regressor"
     validates: bool = False  # Whether each round is scored on an `eval_set`.
     metric: str | None = None
+    n_classes: int = 0  # Where a library needs to be told.
 
 
 def noisy(signals, random):
@@ -160,7 +161,13 @@ TASKS = {
         "binary:logistic", label, log_loss, "binary", metric="auc", **CLASSIFIER, **VALIDATED
     ),
     "validated-mlogloss": Task(
-        "multi:softprob", classes, softmax_loss, "multiclass", **CLASSIFIER, **VALIDATED
+        "multi:softprob",
+        classes,
+        softmax_loss,
+        "multiclass",
+        n_classes=3,
+        **CLASSIFIER,
+        **VALIDATED,
     ),
     "validated-ndcg": Task("rank:ndcg", grades, missed_gain, "lambdarank", **RANKER, **VALIDATED),
 }

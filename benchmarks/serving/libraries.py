@@ -79,11 +79,9 @@ def train_catboost(case: Case, X: Any, y: np.ndarray, folder: Path) -> Entrant |
     return Entrant(lambda n_threads: lambda X: booster.predict(X, thread_count=n_threads), None)
 
 
-def export_to_onnx(case: Case, model: bosky.Model, folder: Path) -> Entrant | None:
+def export_to_onnx(model: bosky.Model, folder: Path) -> Entrant:
     import onnxruntime
 
-    if case.container != "array":
-        return None
     model.export(folder / "model.onnx")
 
     def on_threads(n_threads: int) -> Predict:

@@ -38,8 +38,8 @@ def _race(case: Case, options: Options) -> list[dict]:
     with TemporaryDirectory() as folder:
         trainers = {name: train for name, train in TRAINERS.items() if name in options.libraries}
         found = {name: train(case, X, y, Path(folder)) for name, train in trainers.items()}
-        if "xgboost" in found and "onnxruntime" in options.libraries:
-            found["onnxruntime"] = export_to_onnx(case, found["xgboost"].model, Path(folder))
+        if "xgboost" in found and "onnxruntime" in options.libraries and case.container == "array":
+            found["onnxruntime"] = export_to_onnx(found["xgboost"].model, Path(folder))
         entrants = {name: entrant for name, entrant in found.items() if entrant}
         kind = "sparse" if case.container == "sparse" else "dense"
         trials = [(kind, _cut(X_new, size)) for size in case.batch_sizes if size > 1]
