@@ -80,7 +80,7 @@ def test_time_order_and_folds_given_row_by_row():
         (BoskyRegressor(1), {"folds": [([0, 1], [600])]}, "between 0 and 599"),
         (BoskyRegressor(1), {"folds": [([0, 1], [1])]}, "learns from rows that it holds out"),
         (BoskyRegressor(1), {"folds": np.arange(600) % 3}, "PredefinedSplit"),
-        (BoskyRegressor(1), {"eval_set": (X, y)}, "takes no eval_set"),
+        (BoskyRegressor(1), {"eval_set": (X, y)}, "unexpected keyword argument 'eval_set'"),
         (BoskyRegressor(1), {"groups": [1, 2]}, "one label for each of the 600 rows"),
     ],
 )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bosky import BoskyClassifier, BoskyRanker, BoskyRegressor
-from bosky.estimators.booster.objective_parameters import OWNERS
+from bosky.estimators.booster.objective_parameters import OBJECTIVES_OF
 
 X = np.random.default_rng(0).normal(size=(60, 3))
 y = (X[:, 0] > 0).astype(int)
@@ -48,15 +48,15 @@ def test_a_bad_value_is_refused_by_name(name, value):
         BoskyClassifier(**{name: value}).fit(X, y)
 
 
-@pytest.mark.parametrize("name", sorted(BoskyClassifier().get_params().keys() - OWNERS))
+@pytest.mark.parametrize("name", sorted(BoskyClassifier().get_params().keys() - OBJECTIVES_OF))
 def test_a_wrong_type_is_refused_by_name(name):
     with pytest.raises(TypeError, match=name):
         BoskyClassifier(**{name: object()}).fit(X, y)
 
 
-@pytest.mark.parametrize("name", OWNERS)
+@pytest.mark.parametrize("name", OBJECTIVES_OF)
 def test_a_wrong_type_for_an_objective_is_refused_by_name(name):
-    objective = OWNERS[name][0]
+    objective = OBJECTIVES_OF[name][0]
     kind, others = (BoskyRanker, {"qid": y}) if "rank:" in objective else (BoskyRegressor, {})
     with pytest.raises(TypeError, match=name):
         kind(objective=objective, **{name: object()}).fit(X, 1 + y, **others)

@@ -55,16 +55,8 @@ def fit_booster(
             schedule = replace(schedule, n_rounds=n_rounds)
         booster.start(schedule, len(sets), holds_out=False)
         outcome = boost(booster, schedule, best if sets else None, None)
-        estimator._warn_if_penalties_stopped_learning(outcome.model, outline.training)
-        estimator._keep(
-            outcome.model,
-            n_estimators_=outcome.model.n_rounds,
-            choices_={},
-            evals_result_=outcome.history,
-            best_score_=best_of(best),
-            training_scores_=outcome.training_scores,
-            cluster_=booster.describe(),
-        )
+        outcome = outcome._replace(best_score=best_of(best))
+        estimator._keep_outcome(outcome, outline.extent, cluster_=booster.describe())
 
 
 def _check_distributable(estimator: Any, earlier: Model | None) -> None:

@@ -11,9 +11,9 @@ from bosky.dask.bagging import fit_bagged
 from bosky.dask.boosting import fit_booster
 from bosky.data.schema import list_some
 from bosky.data.streams.part import FOR_VALIDATION, Part
-from bosky.estimators.booster.boosters import _Booster
+from bosky.estimators.booster.base import BoosterEstimator
 from bosky.estimators.classical.bagged import BaggedEstimator
-from bosky.estimators.inputs import one_each, read_pairs
+from bosky.estimators.eval_sets import list_eval_sets
 
 Estimator = TypeVar("Estimator")
 
@@ -36,7 +36,7 @@ def fit(
             may be Dask collections, however they are partitioned.
     """
     kind = type(estimator).__name__
-    if not isinstance(estimator, _Booster | BaggedEstimator):
+    if not isinstance(estimator, BoosterEstimator | BaggedEstimator):
         raise TypeError(
             f"{kind} cannot be distributed. bosky.dask.fit takes BoskyClassifier, BoskyRegressor, "
             "BoskyRanker, and bosky's forests and bagging."
@@ -48,9 +48,7 @@ def fit(
             "groups cannot be distributed. Hold the groups out in an eval_set instead."
         )
     training = Part(X, y, sample_weight, arguments.get("base_margin"), arguments.get("qid"))
-    pairs = read_pairs(arguments.get("eval_set"))
-    lists = [one_each(arguments.get(name), name, len(pairs)) for name in FOR_VALIDATION.values()]
-    validation = [Part(*pair, *others) for pair, *others in zip(pairs, *lists, strict=True)]
+    validation = list_eval_sets(*map(arguments.get, ["eval_set", *FOR_VALIDATION.values()]))
     for i, part in enumerate(validation):
         if (part.qid is None) != (training.qid is None):
             raise ValueError(f"A ranker needs both qid and eval_qid[{i}].")

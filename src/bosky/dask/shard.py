@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +14,9 @@ from bosky.ensembles.boosting.holdout import N_FOLDS
 from bosky.ensembles.boosting.newton_booster import weigh_classes
 from bosky.ensembles.boosting.plan import Plan
 from bosky.ensembles.sample import Sample
-from bosky.estimators.booster.judgements import Judged
-from bosky.estimators.inputs import read_validation
+from bosky.estimators.booster.penalties import Extent, measure_extent
 from bosky.model.model import Model
 from bosky.objectives.objective import Objective
-from bosky.objectives.totals import range_of
 from bosky.runtime.collective import Shard, combine, joining
 
 Scores = dict[tuple[str, int], float]  # By metric and sample.
@@ -31,7 +28,7 @@ class Outline(NamedTuple):
     objective: Objective
     n_earlier_rounds: int
     n_held_out: int
-    training: Any  # As much of a `Sample` as it takes to judge the penalties.
+    extent: Extent
 
 
 class ShardFit:
@@ -58,22 +55,17 @@ class ShardFit:
         part, numbers = join_pieces(self._sources)
         self._whole = Shard(self._links, numbers, n_all_rows)
         estimator.n_jobs = self._n_threads if estimator.n_jobs in (None, -1) else estimator.n_jobs
-        arguments = {name: one for name, one in part._asdict().items() if one is not None}
         with joining(self._whole):
-            plan, _ = estimator._plan(**arguments, init_model=earlier)
+            plan, _ = estimator._plan(part, earlier)
             self._is_held_out = _hold_out(plan, numbers)
             n_held_out = combine(int(self._is_held_out.sum()))
-            training = SimpleNamespace(
-                table=SimpleNamespace(n_rows=n_all_rows),
-                targets=range_of(plan.training.targets),
-                mean_weight=plan.training.mean_weight,
-            )
+            extent = measure_extent(plan.training)
         pieces = [join_pieces(own) if own else None for own in self._validation_sources]
         samples = [_read_set(estimator, plan, piece, i) for i, piece in enumerate(pieces)]
         self._validation_numbers = [piece.numbers if piece else numbers[:0] for piece in pieces]
         self._plan: Plan = dataclasses.replace(plan, validation=samples)
         self._team = self._meeting.enter_context(plan.start_team())
-        return Outline(plan.objective, earlier.n_rounds if earlier else 0, n_held_out, training)
+        return Outline(plan.objective, earlier.n_rounds if earlier else 0, n_held_out, extent)
 
     def start(self, holds_out: bool, checkpoint: Model | None) -> None:
         if checkpoint and checkpoint.schema != self._plan.training.table.schema:
@@ -132,12 +124,5 @@ def _hold_out(plan: Plan, numbers: NDArray[np.int64]) -> NDArray[np.bool_]:
 def _read_set(estimator: Any, plan: Plan, piece: Piece | None, index: int) -> Sample:
     if piece is None:
         return plan.training.take(np.empty(0, np.int64))
-    X, y, weights, margins, qid = piece.part
-    pair = X, y if qid is None else Judged(y, qid, "eval_qid[0]")
-    known = plan.training, plan.classes, plan.objective.n_outputs, estimator._target_reader()
-    try:
-        (sample,) = read_validation([pair], [weights], [margins], *known)
-    except (TypeError, ValueError) as error:
-        raise type(error)(str(error).replace("[0]", f"[{index}]")) from None
-    plan.objective.check_targets(sample.targets, f"y of eval_set[{index}]")
+    sample: Sample = estimator._read_eval_set(plan, piece.part, index)
     return sample

@@ -10,6 +10,8 @@ import numpy as np
 
 from bosky.runtime.arguments import check_integer
 
+MAX_TARGET = 1e290  # Sums of larger targets or margins could overflow.
+
 
 def check_number(
     name: str, value: Any, low: float = 0, high: float = math.inf, *, above: bool = False

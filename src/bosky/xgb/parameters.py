@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bosky.estimators.booster.objective_parameters import OWNERS
+from bosky.estimators.booster.objective_parameters import OBJECTIVES_OF
 from bosky.xgb.config import get_config
 from bosky.xgb.conventions import XGBoostError
 
@@ -132,13 +132,13 @@ class Parameters(dict[str, Any]):
 
     def of_objective(self, objective: str) -> dict[str, Any]:
         """The parameters that belong to this objective alone."""
-        names = [name for name, owners in OWNERS.items() if objective in owners]
+        names = [name for name, owners in OBJECTIVES_OF.items() if objective in owners]
         return {
             name: self[name] for name in names + ["scale_pos_weight"] * (objective in _WEIGHTED)
         }
 
     def find_unused(self) -> set[str]:
-        others = {*OWNERS, "scale_pos_weight"} - self.of_objective(self.objective).keys()
+        others = {*OBJECTIVES_OF, "scale_pos_weight"} - self.of_objective(self.objective).keys()
         changed = {name for name in others & self.keys() if self[name] != DEFAULTS[name]}
         return changed | (self.keys() - DEFAULTS.keys() - {"eval_metric"})
 

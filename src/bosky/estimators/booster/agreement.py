@@ -14,11 +14,11 @@ from bosky.model.outputs import classes_by_output
 from bosky.runtime.collective import combine, own_shard
 
 
-def agree_with_workers(given: Training, X: Any, earlier: Model | None) -> Training:
+def agree_with_workers(training: Training, X: Any, earlier: Model | None) -> Training:
     """The same rows, none of weight 0, as they would be read as a part of the whole table."""
     if not own_shard():
-        return given
-    sample, classes = given.sample, given.classes
+        return training
+    sample, classes = training.sample, training.classes
     schema = _merge_schemas(combine([sample.table.schema]), earlier)
     if schema != sample.table.schema:
         sample = sample._replace(table=read_table(X, schema))
@@ -27,11 +27,11 @@ def agree_with_workers(given: Training, X: Any, earlier: Model | None) -> Traini
         merged = combine(own, lambda *two: list(map(np.union1d, *two)))
         codes = [
             np.searchsorted(whole, labels).astype(np.int32)[column]
-            for whole, labels, column in zip(merged, own, given.target_columns.T, strict=True)
+            for whole, labels, column in zip(merged, own, training.target_columns.T, strict=True)
         ]
         classes = merged if isinstance(classes, list) else merged[0]
         sample = sample._replace(targets=np.stack(codes, axis=1).reshape(sample.targets.shape))
-    return given._replace(sample=sample, classes=classes)
+    return training._replace(sample=sample, classes=classes)
 
 
 def _merge_schemas(schemas: Sequence[Schema], earlier: Model | None) -> Schema:

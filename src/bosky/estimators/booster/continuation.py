@@ -61,13 +61,13 @@ def read_with_new_levels(
     return table if rows is None else table.take(rows)
 
 
-def check_kind(earlier: Model, has_classes: bool) -> None:
+def check_same_task(earlier: Model, has_classes: bool) -> None:
     if has_classes != (earlier.classes is not None):
         kinds = ("regressor", "classifier") if has_classes else ("classifier", "regressor")
         raise ValueError("init_model is a {}, but this estimator is a {}.".format(*kinds))
 
 
-def check_sequel(earlier: Model, objective: Objective, settings: Settings) -> None:
+def check_can_continue(earlier: Model, objective: Objective, settings: Settings) -> None:
     if (earlier.link, earlier.n_outputs) != (objective.link, objective.n_outputs):
         name = earlier.details.get("objective")
         raise ValueError(

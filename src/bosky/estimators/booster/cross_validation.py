@@ -8,17 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.data.deriving import extend_table
+from bosky.data.streams.part import Part
 from bosky.ensembles.boosting.folds import Fold, Folds
 from bosky.ensembles.boosting.loop import run_rounds
 from bosky.ensembles.boosting.plan import Plan
 from bosky.estimators.booster.automatic_parameters import refuse_choices
-from bosky.estimators.booster.boosters import _Booster
-from bosky.estimators.booster.splitting import read_folds
+from bosky.estimators.booster.base import BoosterEstimator
+from bosky.estimators.booster.continuation import read_init_model
+from bosky.estimators.booster.fold_parameters import read_folds
 from bosky.model.model import Model
 from bosky.model.outputs import to_numbers, to_probabilities
 from bosky.model.predictor import Predictor
-
-FIT_ARGUMENTS = "sample_weight", "base_margin", "qid", "init_model"
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,16 @@ class CrossValidation:
 
 
 def cv(
-    estimator: Any, X: Any, y: Any, folds: Any = 5, *, groups: Any = None, **fit_arguments: Any
+    estimator: Any,
+    X: Any,
+    y: Any,
+    folds: Any = 5,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    base_margin: Any = None,
+    qid: Any = None,
+    init_model: Any = None,
 ) -> CrossValidation:
     """Boost all the folds together, and score each round. The estimator is left as it is.
 
@@ -52,26 +61,23 @@ def cv(
     best round.
 
     Args:
+        estimator: A `BoskyClassifier`, `BoskyRegressor` or `BoskyRanker`.
         folds: A number of shuffled folds, stratified for a classifier; a scikit-learn splitter,
             such as `TimeSeriesSplit`; or pairs of training rows and held-out rows.
         groups: A label for each row. Rows that share one stay in the same fold.
-        fit_arguments: Those of `fit` that describe X, such as `sample_weight`; and `init_model`.
+        X, y, sample_weight, base_margin, qid, init_model: As for the estimator's `fit`.
     """
-    if not isinstance(estimator, _Booster):
+    if not isinstance(estimator, BoosterEstimator):
         raise TypeError(
             f"bosky.cv takes one of the Bosky* estimators, not {type(estimator).__name__}. "
             "For others, use scikit-learn's cross_validate."
         )
     refuse_choices(estimator, "bosky.cv")
-    if unknown := sorted(fit_arguments.keys() - FIT_ARGUMENTS):
-        raise TypeError(
-            f"bosky.cv takes no {unknown[0]}. Of the arguments of fit, it takes "
-            f"{', '.join(FIT_ARGUMENTS)}."
-        )
-    plan, given = estimator._plan(X, y, **fit_arguments)
+    part = Part(X, y, sample_weight, base_margin, qid)
+    plan, training = estimator._plan(part, read_init_model(init_model))
     if not plan.schedule.most_rounds:
         raise ValueError("bosky.cv needs n_estimators to be at least 1.")
-    rows, splits = given.rows, read_folds(plan, given, folds, groups)
+    rows, splits = training.rows, read_folds(plan, training, folds, groups)
 
     stopper, metric = plan.schedule.follow_best_round(), plan.schedule.metrics[-1]
     with plan.start_team() as team:
@@ -88,7 +94,7 @@ def cv(
         best_rounds=int(best) + 1,
         best_score=float(means[best]),
         history=history,
-        oof_predictions=_predict_held_out(plan, models, splits, rows, given.n_given_rows),
+        oof_predictions=_predict_held_out(plan, models, splits, rows, training.n_given_rows),
         models=models,
         folds=[(rows[kept], rows[held_out]) for kept, held_out in splits],
     )

@@ -23,7 +23,8 @@ from bosky.estimators.classical.tree_parameters import (
 )
 from bosky.estimators.classical.tree_pruning import Candidates, read_folds
 from bosky.estimators.classical.tree_view import TreeView
-from bosky.estimators.inputs import Training, read_categorical, read_training, read_validation
+from bosky.estimators.eval_sets import list_eval_sets, read_eval_set
+from bosky.estimators.inputs import Training, read_categorical, read_training
 from bosky.growing.exact.builder import GrownTree, TreeBuilder
 from bosky.growing.exact.pruning import find_links, prune_tree, trace_path
 from bosky.model.model import Model
@@ -178,12 +179,12 @@ class DecisionTree(MultiOutputMixin, ClassicalEstimator):
         return alpha if eval_set is None else None
 
     def _read_held_out(self, eval_set: Any, weights: Any, training: Training) -> Sample | None:
-        samples = read_validation(eval_set, weights, None, training.sample, training.classes, 1)
+        parts = list_eval_sets(eval_set, weights)
         if eval_set is None:
             return None
-        if len(samples) != 1:
-            raise ValueError(f"A tree is pruned against one eval_set, not {len(samples)}.")
-        (sample,) = samples
+        if len(parts) != 1:
+            raise ValueError(f"A tree is pruned against one eval_set, not {len(parts)}.")
+        sample = read_eval_set(parts[0], 0, training.sample, training.classes)
         if self.criterion == "poisson":
             check_counts(sample.targets, "y of eval_set")
         if training.class_weights is None:

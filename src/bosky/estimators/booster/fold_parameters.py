@@ -1,5 +1,6 @@
 """From the user's `folds` and `groups` to rows."""
 
+import math
 import numbers
 from collections.abc import Iterator
 from typing import Any
@@ -9,24 +10,45 @@ from numpy.typing import NDArray
 
 from bosky.data.matching import check_rows
 from bosky.ensembles.boosting.folds import Fold
+from bosky.ensembles.boosting.holdout import ENOUGH_QUERIES, N_FOLDS
 from bosky.ensembles.boosting.plan import Plan
 from bosky.estimators.inputs import Training
 from bosky.runtime.arguments import check_integer
 
 
-def read_folds(plan: Plan, given: Training, folds: Any, groups: Any) -> list[Fold]:
+def read_folds(plan: Plan, training: Training, folds: Any, groups: Any) -> list[Fold]:
     """The folds count only the rows that have weight."""
-    found = list(_split(plan, given, folds, groups))
+    found = list(_split(plan, training, folds, groups))
     if not found:
         raise ValueError("folds has no folds.")
     return found
 
 
-def _split(plan: Plan, given: Training, folds: Any, groups: Any) -> Iterator[Fold]:
+def hold_out_groups(plan: Plan, training: Training, groups: Any, enough_rows: int) -> list[Fold]:
+    """As many of the folds as it takes to hold out enough rows, and enough groups."""
+    n_groups, labels = N_FOLDS, np.asarray(groups)
+    if labels.shape == (training.n_given_rows,):  # Or else `read_folds` refuses them.
+        n_groups = len(set(labels[training.rows].tolist()))
+    if n_groups < 2:
+        raise ValueError("groups has only one label, so no rows can be held out.")
+    n_folds, targets = min(N_FOLDS, n_groups), plan.training.targets
+    has_strata = plan.classes is not None and targets.ndim == 1
+    if has_strata and np.unique(targets, return_counts=True)[1].min() < n_folds:
+        # A class cannot reach every fold, so all of them judge.
+        from sklearn.model_selection import GroupKFold  # Slow to import.
+
+        splitter = GroupKFold(n_folds, shuffle=True, random_state=plan.settings.seed % 2**32)
+        return read_folds(plan, training, splitter, groups)
+    folds = read_folds(plan, training, n_folds, groups)
+    share = max(enough_rows / len(training.rows), ENOUGH_QUERIES / n_groups)
+    return folds[: math.ceil(N_FOLDS * share)]
+
+
+def _split(plan: Plan, training: Training, folds: Any, groups: Any) -> Iterator[Fold]:
     # Importing these takes longer than a small fit, and most fits do not need them.
     from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
-    targets, n_given, rows = plan.training.targets, given.n_given_rows, given.rows
+    targets, n_given, rows = plan.training.targets, training.n_given_rows, training.rows
     if groups is not None:
         if np.shape(groups := np.asarray(groups)) != (n_given,):
             raise ValueError(f"groups must have one label for each of the {n_given} rows of X.")
