@@ -202,6 +202,7 @@ def test_a_time_limit_ends_every_stage(monkeypatch):
         "ensembles.boosting.loop",
         "ensembles.boosting.schedule",
         "ensembles.automatic.fit",
+        "ensembles.automatic.race",
     ):
         monkeypatch.setattr(f"bosky.{module}.monotonic", lambda: next(ticks))
     monkeypatch.setattr("bosky.estimators.booster.parameters.monotonic", lambda: next(ticks))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from bosky.ensembles.boosting.callbacks import Scores
-from bosky.ensembles.boosting.loop import Advancing, record, run_rounds
+from bosky.ensembles.boosting.loop import Boostable, record, run_rounds
 from bosky.ensembles.boosting.schedule import Schedule
 from bosky.model.model import Model
 from bosky.xgb.booster_training import Score
@@ -53,7 +53,7 @@ class Epochs:
             shows_progress=False,
         )
         self._hand_over("before_training")
-        run_rounds("Boosting", cast(Advancing, self), schedule, None, None)
+        run_rounds("Boosting", cast(Boostable, self), schedule, None, None)
         self._hand_over("after_training")
 
     def add_round(self) -> Scores:

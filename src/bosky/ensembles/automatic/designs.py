@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from bosky.data.schema import Schema
-from bosky.ensembles.automatic.recipes import Learnt, Recipe, extend, learn
+from bosky.ensembles.automatic.derivations import Derivations
+from bosky.ensembles.automatic.recipes import Learnt, extend, learn
 from bosky.ensembles.automatic.slopes import Slopes, find_slopes
 from bosky.ensembles.boosting.plan import Plan
 from bosky.ensembles.boosting.settings import Settings
@@ -13,38 +13,38 @@ from bosky.ensembles.sample import Sample
 from bosky.runtime.team import Team
 
 
-class Menu(NamedTuple):
-    hidden: Sequence[int] = ()  # Categories that the trees see only through derived columns.
-    basic: Sequence[Recipe] = ()  # For every style.
-    pairs: Sequence[Recipe] = ()  # For the rich ones.
-
-
 @dataclass(frozen=True)
 class Design:
     slopes: Slopes
     learnt: list[Learnt]
-    # By whether they have the pairs. Each has the training sample first.
-    plans: dict[bool, Plan]
+    plain: Plan  # Its tables have the columns that are derived from single ones.
+    with_pairs: Plan
 
 
-def draw_up(
-    team: Team, plan: Plan, menu: Menu, training: Sample, others: Sequence[Sample] = ()
+def build_design(
+    team: Team,
+    plan: Plan,
+    derivations: Derivations,
+    training: Sample,
+    others: Sequence[Sample] = (),
 ) -> Design:
     slopes = find_slopes(team, plan, training)
-    learnt = learn(training.table, slopes, [*menu.basic, *menu.pairs], plan.settings.seed)
+    learnt = learn(
+        training.table, slopes, [*derivations.singles, *derivations.pairs], plan.settings.seed
+    )
 
     def with_columns(own: list[Learnt]) -> Plan:
         return replace(
             plan,
             settings=_extend_constraints(plan.settings, training.table.schema, own),
-            training=extend(training, own, menu.hidden, is_training=True),
-            validation=[extend(other, own, menu.hidden, is_training=False) for other in others],
+            training=extend(training, own, derivations.hidden, is_training=True),
+            validation=[
+                extend(other, own, derivations.hidden, is_training=False) for other in others
+            ],
         )
 
-    plain = with_columns(learnt[: len(menu.basic)])
-    return Design(
-        slopes, learnt, {False: plain, True: with_columns(learnt) if menu.pairs else plain}
-    )
+    plain = with_columns(learnt[: len(derivations.singles)])
+    return Design(slopes, learnt, plain, with_columns(learnt) if derivations.pairs else plain)
 
 
 def _extend_constraints(settings: Settings, schema: Schema, learnt: list[Learnt]) -> Settings:

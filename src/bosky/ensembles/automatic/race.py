@@ -1,103 +1,78 @@
-"""Trains each style without some rows, and finds the mix of them that does best on those."""
+"""Tries each style on held-out rows, and finds the mix of them that does best there."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from time import monotonic
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bosky.ensembles.automatic.designs import Design
-from bosky.ensembles.automatic.styles import Style, apply_style, start_style
-from bosky.ensembles.boosting.callbacks import Round
-from bosky.ensembles.boosting.folds import Together
-from bosky.ensembles.boosting.loop import run_rounds
+from bosky.ensembles.automatic.choices import Choices
+from bosky.ensembles.automatic.derivations import Derivations
+from bosky.ensembles.automatic.designs import build_design
+from bosky.ensembles.automatic.linear import allows_linear_start
+from bosky.ensembles.automatic.rows import Split
+from bosky.ensembles.automatic.styles import choose_styles
+from bosky.ensembles.automatic.trials import Trial, try_style
 from bosky.ensembles.boosting.plan import Plan
-from bosky.ensembles.boosting.stopping import BestRound
+from bosky.ensembles.sample import Sample
+from bosky.model.links import Floats
+from bosky.objectives.metric_names import find_metric
 from bosky.objectives.metrics import Metric, Scored
 from bosky.runtime.team import Team
 
-Floats = NDArray[np.float64]
-
-# A style stops once rounds whose learning rates add up to this have not improved its score.
-PATIENCE = 3.0
-TOLERANCE = 3e-4
-MOST_PROGRESS = 200.0  # Rounds times the learning rate.
-HOPELESS_GAP, LEAST_ROUNDS = 0.06, 50
+RACE_TIME_SHARE = 0.45
+MIN_ROWS_FOR_TEMPERATURE = 500
 TEMPERATURES = np.geomspace(1 / 1.5, 1.5, 17)
 
-
-class Result(NamedTuple):
-    style: Style
-    n_rounds: int
-    scores: list[float]  # After each round.
-    # For the held-out rows of all the folds, as (outputs, rows).
-    start: Floats
-    steps: Floats  # What the trees add to it.
+Loss = Callable[[Floats], float]  # Of the held-out rows' margins. Less is better.
 
 
-class _Remembering(BestRound):
-    """Keeps the held-out margins of the best round."""
-
-    def __init__(self, metric: Metric, patience: int, tolerance: float, live: list[Floats]) -> None:
-        super().__init__(metric, patience, tolerance)
-        self._live, self.margins = live, np.hstack(live)
-
-    def _judge(self, score: float) -> bool:
-        must_stop = super()._judge(score)
-        if self.n_rounds == self._n_seen:
-            np.concatenate(self._live, axis=1, out=self.margins)
-        return must_stop
+class Verdict(NamedTuple):
+    trials: list[Trial]
+    weights: Floats  # Each trial's share of the blend.
+    temperature: float  # A factor on all the trees.
+    score: float
+    held_out: Sample  # With the blend's margins.
 
 
-def run_style(
+def run_race(
     team: Team,
     plan: Plan,
-    designs: Sequence[Design],
-    style: Style,
-    open_settings: frozenset[str],
-    rivals: Sequence[Result],
-) -> Result:
-    """Each design is a fold, with one validation sample."""
-    boosters = [start_style(team, design, style, open_settings, 1.0) for design in designs]
-    settings = apply_style(designs[0], style, open_settings, 1.0)
-    # A vector tree serves only one mix of the classes.
-    rate = settings.learning_rate / (3 if settings.has_vector_leaves else 1)
-    schedule, metric = plan.schedule, plan.schedule.metrics[-1]
-    live, best = [booster.margins[1] for booster in boosters], None
-    if schedule.n_rounds is None or schedule.patience:
-        patience = schedule.patience or math.ceil(min(max(PATIENCE / rate, 10), 1000))
-        best = _Remembering(metric, patience, TOLERANCE * min(1, 5 * rate), live)
-    n_rounds = schedule.n_rounds or math.ceil(min(MOST_PROGRESS / rate, schedule.most_rounds))
-    callbacks = [partial(_is_outrun, metric, rivals)] if best and rivals else []
-    schedule = replace(schedule, n_rounds=n_rounds, callbacks=callbacks)
-    history = run_rounds(f"Trying {style.name} trees", Together(boosters), schedule, best, None)
-    scores = history["validation_0"][metric.name]
+    choices: Choices,
+    derivations: Derivations,
+    held_out: Sample,
+    splits: Sequence[Split],
+) -> Verdict:
+    plan = replace(plan, schedule=plan.schedule.for_trial(RACE_TIME_SHARE))
+    designs = [build_design(team, plan, derivations, kept, [judge]) for kept, judge in splits]
+    # A number of rounds from the user counts those of one style, so nothing may be added to them.
+    may_blend = plan.schedule.n_rounds is None
+    may_start_linear = may_blend and allows_linear_start(plan, choices.open_settings)
+    trials: list[Trial] = []
+    for style in choose_styles(choices.effort.n_styles, plan.settings, splits[0].kept.table.n_rows):
+        style = style._replace(starts_linear=style.starts_linear and may_start_linear)
+        trials.append(try_style(team, plan, designs, style, choices.open_settings, trials))
+        if monotonic() > plan.schedule.deadline:
+            break
 
-    starts = []
-    for booster, design in zip(boosters, designs, strict=True):
-        (sample,) = design.plans[False].validation
-        given = booster.base_margin if sample.margins is None else sample.margins
-        starts.append(np.broadcast_to(given, booster.margins[1].T.shape).T)
-    start, margins = np.hstack(starts), best.margins if best else np.hstack(live)
-    return Result(style, best.n_rounds if best else len(scores), scores, start, margins - start)
-
-
-def _is_outrun(metric: Metric, rivals: Sequence[Result], finished: Round) -> bool:
-    """Whether a rival was far better after as many rounds, and has nearly finished by then."""
-    score, sign = finished.scores["validation_0"][metric.name], -1 if metric.higher_is_better else 1
-    for rival in rivals:
-        if finished.number >= max(rival.n_rounds / 2, LEAST_ROUNDS):
-            theirs = rival.scores[min(finished.number, rival.n_rounds) - 1]
-            scale = abs(theirs - rival.scores[0]) if metric.has_arbitrary_zero else abs(theirs)
-            if sign * (score - theirs) > HOPELESS_GAP * scale:
-                return True
-    return False
+    objective, metric, start = plan.objective, plan.schedule.metrics[-1], trials[0].start
+    rows = Scored(held_out.targets, start.copy(order="C"), held_out.weights)
+    loss = _bind_loss(team, metric, rows)
+    weights = _vote(trials, loss, choices.effort.n_votes if may_blend else 1)
+    steps = np.average([trial.steps for trial in trials], axis=0, weights=weights)
+    temperature = 1.0
+    has_probabilities = plan.classes is not None and objective.metric.endswith("logloss")
+    if has_probabilities and may_blend and start.shape[1] >= MIN_ROWS_FOR_TEMPERATURE:
+        log_loss = _bind_loss(team, find_metric(objective.metric, objective), rows)
+        temperature = _choose_temperature(start, steps, log_loss)
+    margins = start + temperature * steps
+    score = -loss(margins) if metric.higher_is_better else loss(margins)
+    return Verdict(trials, weights, temperature, score, held_out._replace(margins=margins.T))
 
 
-def bind_loss(team: Team, metric: Metric, rows: Scored) -> Callable[[Floats], float]:
+def _bind_loss(team: Team, metric: Metric, rows: Scored) -> Loss:
     """From margins to the metric on these rows, with a sign that makes less better."""
     score = metric.bind(team, rows)
 
@@ -109,19 +84,17 @@ def bind_loss(team: Team, metric: Metric, rows: Scored) -> Callable[[Floats], fl
     return loss
 
 
-def choose_shares(
-    results: Sequence[Result], loss: Callable[[Floats], float], n_votes: int
-) -> Floats:
+def _vote(trials: Sequence[Trial], loss: Loss, n_votes: int) -> Floats:
     """Give one vote after another to the style that most improves the mix so far."""
-    votes, total = np.zeros(len(results)), np.zeros_like(results[0].steps)
+    votes, total = np.zeros(len(trials)), np.zeros_like(trials[0].steps)
     for count in range(1, n_votes + 1):
-        losses = [loss(one.start + (total + one.steps) / count) for one in results]
+        losses = [loss(one.start + (total + one.steps) / count) for one in trials]
         winner = losses.index(min(losses))
         votes[winner] += 1
-        total += results[winner].steps
+        total += trials[winner].steps
     return votes / n_votes
 
 
-def choose_temperature(start: Floats, steps: Floats, loss: Callable[[Floats], float]) -> float:
+def _choose_temperature(start: Floats, steps: Floats, loss: Loss) -> float:
     """The factor on all the trees that makes probabilities neither too sure nor too timid."""
     return float(min(TEMPERATURES, key=lambda one: (loss(start + one * steps), abs(one - 1))))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from bosky.ensembles.automatic.designs import Design
 from bosky.ensembles.automatic.linear import fit_linear_start
 from bosky.ensembles.boosting.newton_booster import NewtonBooster
+from bosky.ensembles.boosting.plan import Plan
 from bosky.ensembles.boosting.settings import Settings
 from bosky.runtime.team import Team
 
@@ -35,23 +36,24 @@ class Style(NamedTuple):
     subsample: float = 1.0
     colsample_bytree: float = 1.0
     colsample_bynode: float = 1.0
-    is_rich: bool = False  # Whether it sees the columns derived from pairs.
+    sees_pairs: bool = False  # Whether it sees the columns derived from pairs.
     starts_linear: bool = False
 
 
-AUDITION = Style("audition", 0.25, 5, 3, 0.8, colsample_bytree=0.3, is_rich=True)
+AUDITION = Style("audition", 0.25, 5, 3, 0.8, colsample_bytree=0.3, sees_pairs=True)
+UNRACED = Style("plain", 0.1, 3, 1)  # For too few rows to hold any out.
 
 # The best alone comes first, since a time limit may end the race there.
 STYLES = [
-    Style("rich", 0.18, 6, 20, 0.8, 0.5, 0.4, is_rich=True, starts_linear=True),
+    Style("rich", 0.18, 6, 20, 0.8, 0.5, 0.4, sees_pairs=True, starts_linear=True),
     Style("plain", 0.14, 6, 1, colsample_bynode=0.7),
     Style("shallow", 0.25, 3, 1, colsample_bynode=0.5),
-    Style("deep", 0.18, 9, 20, 0.8, 0.5, 0.5, is_rich=True),
-    Style("rich and shallow", 0.12, 4, 1, colsample_bytree=0.4, is_rich=True),
+    Style("deep", 0.18, 9, 20, 0.8, 0.5, 0.5, sees_pairs=True),
+    Style("rich and shallow", 0.12, 4, 1, colsample_bytree=0.4, sees_pairs=True),
     Style("random", 0.12, 6, 20, 0.8, colsample_bynode=0.3),
 ]
 VECTOR_STYLES = [
-    Style("deep", 0.3, 8, 0.2, colsample_bytree=0.6, colsample_bynode=0.5, is_rich=True),
+    Style("deep", 0.3, 8, 0.2, colsample_bytree=0.6, colsample_bynode=0.5, sees_pairs=True),
     Style("shallow", 0.4, 4, 5, colsample_bynode=0.5),
     Style("plain", 0.3, 7, 0.05, colsample_bynode=0.3),
 ]
@@ -59,22 +61,22 @@ VECTOR_STYLES = [
 DEEP, DEEP_ROWS, MAX_DEPTH = 8, 16_000, 12
 
 
-def choose_styles(effort: int, settings: Settings, n_rows: int) -> list[Style]:
+def choose_styles(n_styles: int, settings: Settings, n_rows: int) -> list[Style]:
     styles = VECTOR_STYLES if settings.has_vector_leaves else STYLES
     extra = max(0, round(math.log2(n_rows / DEEP_ROWS)))
     return [
         style._replace(
             max_depth=min(style.max_depth + extra * (style.max_depth >= DEEP), MAX_DEPTH)
         )
-        for style in styles[: {1: 1, 2: 4, 3: 6}[effort]]
+        for style in styles[:n_styles]
     ]
 
 
 def apply_style(
-    design: Design, style: Style, open_settings: frozenset[str], pace: float
+    design: Design, style: Style, open_settings: frozenset[str], rate_factor: float = 1.0
 ) -> Settings:
-    """Fill the open settings. `pace` is a factor on the learning rate."""
-    plan = design.plans[style.is_rich]
+    """The plan's settings, with the open ones filled in by the style."""
+    plan = _plan_of(design, style)
     training = plan.training
     unit = plan.objective.hessian_unit(training.targets, training.relative_weights)
     unit *= training.mean_weight
@@ -85,7 +87,7 @@ def apply_style(
     values: dict[str, Any] = style._asdict() | {
         "colsample_bytree": tree_share,
         "colsample_bynode": node_share,
-        "learning_rate": style.learning_rate * pace,
+        "learning_rate": style.learning_rate * rate_factor,
         "reg_lambda": style.reg_lambda * unit,
         "min_child_weight": max(MIN_CHILD_WEIGHT, least_weight) * unit,
     }
@@ -93,12 +95,19 @@ def apply_style(
 
 
 def start_style(
-    team: Team, design: Design, style: Style, open_settings: frozenset[str], pace: float
+    team: Team,
+    design: Design,
+    style: Style,
+    open_settings: frozenset[str],
+    rate_factor: float = 1.0,
 ) -> NewtonBooster:
-    plan = replace(
-        design.plans[style.is_rich], settings=apply_style(design, style, open_settings, pace)
-    )
+    settings = apply_style(design, style, open_settings, rate_factor)
+    plan = replace(_plan_of(design, style), settings=settings)
     if style.starts_linear:
-        n_own_columns = design.plans[True].training.table.n_columns - len(design.learnt)
+        n_own_columns = design.with_pairs.training.table.n_columns - len(design.learnt)
         plan = replace(plan, earlier=fit_linear_start(team, plan, design.slopes, n_own_columns))
     return plan.start_booster(team, plan.training, plan.validation)
+
+
+def _plan_of(design: Design, style: Style) -> Plan:
+    return design.with_pairs if style.sees_pairs else design.plain

@@ -22,7 +22,7 @@ class Fold(NamedTuple):
     held_out: NDArray[np.int64]
 
 
-class Together:
+class MeanOfBoosters:
     """To the boosting loop they are one booster, whose score is the mean of theirs."""
 
     n_validation_sets = 1
@@ -56,7 +56,9 @@ class Together:
         return self.boosters[0].to_model(n_rounds, classes)
 
 
-class Folds(Together):
+class Folds(MeanOfBoosters):
+    """A booster for each fold of the plan's training rows."""
+
     def __init__(
         self, team: Team, plan: Plan, folds: Iterable[Fold], scores_training: bool = False
     ) -> None:

@@ -22,6 +22,7 @@ ENOUGH_ROWS, ENOUGH_QUERIES = 1000, 100
 # With fewer rows than this to hold out, validation says nothing.
 MIN_HELD_OUT_ROWS = 10
 UNVALIDATED_ROUNDS = 100
+TRIAL_TIME_SHARE = 0.4  # Of a time limit.
 
 
 def choose_rounds(team: Team, plan: Plan, best: BestRound, folds: Sequence[Fold]) -> int:
@@ -29,7 +30,7 @@ def choose_rounds(team: Team, plan: Plan, best: BestRound, folds: Sequence[Fold]
     folds = folds or deal_folds(plan, plan.training, ENOUGH_ROWS)
     if not folds:
         return min(UNVALIDATED_ROUNDS, plan.schedule.most_rounds)
-    schedule = plan.schedule.for_trial(0.4)
+    schedule = plan.schedule.for_trial(TRIAL_TIME_SHARE)
     run_rounds("Choosing the rounds", Folds(team, plan, folds), schedule, best, plan.classes)
     return best.n_rounds
 

@@ -22,7 +22,9 @@ class Outcome(NamedTuple):
     training_scores: dict[str, float]  # By metric.
 
 
-class Advancing(Protocol):
+class Boostable(Protocol):
+    """What the loop needs of a booster, of a blend of them, or of one on a cluster."""
+
     n_validation_sets: int
 
     @property
@@ -35,7 +37,7 @@ class Advancing(Protocol):
     def to_model(self, n_rounds: int, classes: Any) -> Model: ...
 
 
-def boost(booster: Advancing, schedule: Schedule, stopper: Stopper | None, classes: Any) -> Outcome:
+def boost(booster: Boostable, schedule: Schedule, stopper: Stopper | None, classes: Any) -> Outcome:
     n_earlier = booster.n_rounds
     history = run_rounds("Boosting", booster, schedule, stopper, classes)
     n_rounds = n_earlier + stopper.n_rounds if stopper else booster.n_rounds
@@ -45,7 +47,7 @@ def boost(booster: Advancing, schedule: Schedule, stopper: Stopper | None, class
 
 
 def run_rounds(
-    title: str, booster: Advancing, schedule: Schedule, stopper: Stopper | None, classes: Any
+    title: str, booster: Boostable, schedule: Schedule, stopper: Stopper | None, classes: Any
 ) -> History:
     """Add the schedule's rounds. The stopper follows the last metric of the last validation set."""
     names = [f"validation_{i}" for i in range(booster.n_validation_sets)]
@@ -66,7 +68,7 @@ def run_rounds(
     return history
 
 
-def _score(booster: Advancing, schedule: Schedule, sample: int) -> dict[str, float]:
+def _score(booster: Boostable, schedule: Schedule, sample: int) -> dict[str, float]:
     return {metric.name: booster.score(metric, sample) for metric in schedule.metrics}
 
 

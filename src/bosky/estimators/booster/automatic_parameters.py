@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from bosky.ensembles.automatic.choices import Choices
-from bosky.ensembles.automatic.fit import EFFORTS
+from bosky.ensembles.automatic.choices import EFFORTS, Choices
 from bosky.ensembles.automatic.styles import OPEN_SETTINGS
+from bosky.ensembles.boosting.folds import Fold
 from bosky.ensembles.boosting.holdout import ENOUGH_ROWS
 from bosky.ensembles.boosting.plan import Plan
 from bosky.ensembles.boosting.settings import Settings
@@ -68,26 +68,29 @@ def wants_vector_leaves(
     return is_vector
 
 
-def read_choices(
+def read_judging_folds(
     estimator: Any, plan: Plan, training: Training, effort: int, groups: Any
-) -> Choices:
-    folds = []
-    if estimator.folds is not None or groups is not None:
-        if plan.validation or not (effort or plan.schedule.follow_best_round()):
-            reason = "eval_set does the judging" if plan.validation else "nothing is left to choose"
-            raise ValueError(f"folds and groups have no effect, since {reason}.")
-        if estimator.folds is None:
-            enough_rows = EFFORTS[effort].held_out_rows if effort else ENOUGH_ROWS
-            folds = hold_out_groups(plan, training, groups, enough_rows)
-        else:
-            folds = read_folds(plan, training, estimator.folds, groups)
+) -> list[Fold]:
+    """Those that follow from `folds` and `groups`. Without either, the fit deals its own."""
+    if estimator.folds is None and groups is None:
+        return []
+    if plan.validation or not (effort or plan.schedule.follow_best_round()):
+        reason = "eval_set does the judging" if plan.validation else "nothing is left to choose"
+        raise ValueError(f"folds and groups have no effect, since {reason}.")
+    if estimator.folds is not None:
+        return read_folds(plan, training, estimator.folds, groups)
+    enough_rows = EFFORTS[effort].held_out_rows if effort else ENOUGH_ROWS
+    return hold_out_groups(plan, training, groups, enough_rows)
+
+
+def read_choices(estimator: Any, plan: Plan, effort: int, folds: list[Fold]) -> Choices:
     fixed = {name for name in OPEN_SETTINGS if getattr(estimator, name) is not None}
     if any(getattr(estimator, name) is not None for name in _COLUMN_SHARES):
         fixed.update(_COLUMN_SHARES)
     if plan.settings.max_leaves:
         fixed.add("max_depth")
     return Choices(
-        effort=effort,
+        effort=EFFORTS[effort],
         open_settings=frozenset(OPEN_SETTINGS) - fixed,
         derives_columns=estimator.derived_columns is None or bool(estimator.derived_columns),
         folds=folds,

@@ -20,6 +20,7 @@ from bosky.estimators.booster.agreement import agree_with_workers
 from bosky.estimators.booster.automatic_parameters import (
     read_choices,
     read_effort,
+    read_judging_folds,
     wants_vector_leaves,
 )
 from bosky.estimators.booster.continuation import (
@@ -100,10 +101,12 @@ class BoosterEstimator(BoosterSignature):
         plan, training = self._plan(part, earlier, effort)
         validation = [self._read_eval_set(plan, one, i) for i, one in enumerate(eval_sets)]
         plan = replace(plan, validation=validation)
-        choices = read_choices(self, plan, training, effort, groups)
+        folds = read_judging_folds(self, plan, training, effort, groups)
         if effort:
-            return boost_automatically(plan, choices), measure_extent(plan.training)
-        return boost_by_newton(plan, choices.folds), measure_extent(plan.training)
+            outcome = boost_automatically(plan, read_choices(self, plan, effort, folds))
+        else:
+            outcome = boost_by_newton(plan, folds)
+        return outcome, measure_extent(plan.training)
 
     def _plan(self, part: Part, earlier: Model | None, effort: int = 0) -> tuple[Plan, Training]:
         """Check the parameters and read the training rows. The plan has no validation rows yet."""

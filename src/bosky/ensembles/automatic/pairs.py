@@ -1,4 +1,4 @@
-"""Which columns to derive. Pairs of strong columns audition in a short fit on a few rows."""
+"""Which columns to derive from pairs. Strong ones audition in a short fit on a few rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,20 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.binning.reading import copy_columns
-from bosky.data.derived import ARITHMETIC, CALENDAR
+from bosky.data.derived import ARITHMETIC
 from bosky.data.schema import Kind
-from bosky.ensembles.automatic.designs import Menu, draw_up
-from bosky.ensembles.automatic.recipes import COUNT, EFFECT, Recipe
+from bosky.ensembles.automatic.derivations import Derivations, is_unconstrained, list_statistics
+from bosky.ensembles.automatic.designs import build_design
+from bosky.ensembles.automatic.recipes import Recipe
 from bosky.ensembles.automatic.rows import draw_rows
-from bosky.ensembles.automatic.slopes import MAX_OUTPUTS
 from bosky.ensembles.automatic.styles import AUDITION, OPEN_SETTINGS, start_style
 from bosky.ensembles.boosting.plan import Plan
 from bosky.ensembles.sample import Sample
 from bosky.runtime.team import Team
 
-# Trees choose sets of levels by the very rows that they then fit, which overfits many levels.
-MAX_NATIVE_LEVELS, MIN_ROWS_PER_LEVEL = 32, 10
-ID_LEVELS_PER_ROW = 0.9
 MIN_AUDITION_ROWS, NUMBER_ROWS, CATEGORY_ROWS = 200, 6_000, 30_000
 AUDITION_ROUNDS = 30
 STRONG_NUMBERS, STRONG_CATEGORIES = 10, 8
@@ -38,37 +35,19 @@ _AUDITION_SETTINGS: dict[str, Any] = {
 }
 
 
-def hide_ids(plan: Plan) -> Menu:
-    """Derive nothing, but keep trees from memorising rows by categories that hardly repeat."""
-    table = plan.training.table
-    most_levels = max(MAX_NATIVE_LEVELS, ID_LEVELS_PER_ROW * table.n_rows)
-    return Menu([i for i, own in enumerate(table.schema.columns) if len(own.levels) > most_levels])
-
-
-def choose_basic(plan: Plan) -> Menu:
-    """Calendar parts of dates, and statistics in place of categories of many levels."""
-    table, hidden, recipes = plan.training.table, [], []
-    most_levels = min(MAX_NATIVE_LEVELS, max(3, table.n_rows // MIN_ROWS_PER_LEVEL))
-    for i, column in enumerate(table.schema.columns):
-        if column.kind is Kind.DATETIME and _is_free(plan, i):
-            recipes += [Recipe(part, (i,)) for part in CALENDAR]
-        elif len(column.levels) > most_levels:
-            hidden.append(i)
-            recipes += _statistics(plan, (i,))
-    return Menu(hidden, recipes)
-
-
-def add_pairs(team: Team, plan: Plan, menu: Menu, sample: Sample, n_wanted: int) -> Menu:
+def add_pairs(
+    team: Team, plan: Plan, derivations: Derivations, sample: Sample, n_wanted: int
+) -> Derivations:
     """Add up to `n_wanted` columns from pairs of numbers, and twice that from categories."""
     if sample.table.n_rows < MIN_AUDITION_ROWS:
-        return menu
+        return derivations
     few, columns = draw_rows(team, plan, sample, NUMBER_ROWS), sample.table.schema.columns
-    by_feature, _ = _audition(team, plan, menu, few)
-    sources = [*range(len(columns)), *(recipe.columns[0] for recipe in menu.basic)]
+    by_feature, _ = _audition(team, plan, derivations, few)
+    sources = [*range(len(columns)), *(recipe.columns[0] for recipe in derivations.singles)]
     merits = np.bincount(sources, by_feature)
     strong = [i for i in np.argsort(-merits, kind="stable")[:100].tolist() if merits[i] > 0]
 
-    numbers = [i for i in strong if not columns[i].is_category and _is_free(plan, i)]
+    numbers = [i for i in strong if not columns[i].is_category and is_unconstrained(plan, i)]
     is_varied = [len(np.unique(own)) > 2 for own in copy_columns(team, few.table, numbers)]
     numbers = [i for i, varies in zip(numbers, is_varied, strict=True) if varies][:STRONG_NUMBERS]
     arithmetic = [
@@ -76,35 +55,20 @@ def add_pairs(team: Team, plan: Plan, menu: Menu, sample: Sample, n_wanted: int)
         for pair, operation in product(_pairs_of(plan, numbers), ARITHMETIC)
         if operation == "difference" or all(columns[i].kind is Kind.NUMBER for i in pair)
     ]
-    pairs = _choose_best(team, plan, menu, few, arithmetic, n_wanted)
+    pairs = _choose_best(team, plan, derivations, few, arithmetic, n_wanted)
 
     categories = [i for i in strong if columns[i].is_category][:STRONG_CATEGORIES]
     lookups = [
         recipe
         for a, b in _pairs_of(plan, categories)
         if len(columns[a].levels) * len(columns[b].levels) >= MIN_PAIR_LEVELS
-        for recipe in _statistics(plan, (a, b))[:3]
+        for recipe in list_statistics(plan, (a, b))[:3]
     ]
     if lookups:
         more = draw_rows(team, plan, sample, CATEGORY_ROWS)
-        pairs += sorted(
-            _choose_best(team, plan, menu, more, lookups, 2 * n_wanted), key=_by_columns
-        )
-    return menu._replace(pairs=pairs)
-
-
-def _statistics(plan: Plan, columns: tuple[int, ...]) -> list[Recipe]:
-    outputs = range(min(plan.objective.n_outputs, MAX_OUTPUTS))
-    return [Recipe(COUNT, columns), *(Recipe(EFFECT, columns, output) for output in outputs)]
-
-
-def _by_columns(recipe: Recipe) -> tuple[int, ...]:
-    return recipe.columns
-
-
-def _is_free(plan: Plan, column: int) -> bool:
-    directions = plan.settings.monotone_constraints
-    return not (directions and directions[column])
+        best = _choose_best(team, plan, derivations, more, lookups, 2 * n_wanted)
+        pairs += sorted(best, key=lambda recipe: recipe.columns)
+    return derivations._replace(pairs=pairs)
 
 
 def _pairs_of(plan: Plan, columns: Sequence[int]) -> list[tuple[int, int]]:
@@ -117,12 +81,17 @@ def _pairs_of(plan: Plan, columns: Sequence[int]) -> list[tuple[int, int]]:
 
 
 def _choose_best(
-    team: Team, plan: Plan, menu: Menu, sample: Sample, recipes: list[Recipe], n_wanted: int
+    team: Team,
+    plan: Plan,
+    derivations: Derivations,
+    sample: Sample,
+    recipes: list[Recipe],
+    n_wanted: int,
 ) -> list[Recipe]:
     """Those that the trees use most, but for near copies of a source or of a better one."""
     if not recipes:
         return []
-    merits, ranks = _audition(team, plan, menu._replace(pairs=recipes), sample)
+    merits, ranks = _audition(team, plan, derivations._replace(pairs=recipes), sample)
     first, chosen = len(merits) - len(recipes), list[int]()
     for i in np.argsort(-merits[first:], kind="stable").tolist():
         if len(chosen) == n_wanted or not merits[first + i]:
@@ -134,31 +103,29 @@ def _choose_best(
 
 
 def _audition(
-    team: Team, plan: Plan, menu: Menu, sample: Sample
+    team: Team, plan: Plan, derivations: Derivations, sample: Sample
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Each column's merit, and its ranks in a few rows, scaled so that products are correlations.
 
     Gain alone favours the first splits, and the number of splits favours noise, so merit is both.
     """
     quick = replace(plan.settings, **_AUDITION_SETTINGS)
-    design = draw_up(team, replace(plan, settings=quick), menu, sample)
-    booster = start_style(team, design, AUDITION, frozenset(OPEN_SETTINGS), 1.0)
+    design = build_design(team, replace(plan, settings=quick), derivations, sample)
+    booster = start_style(team, design, AUDITION, frozenset(OPEN_SETTINGS))
     n_rounds = AUDITION_ROUNDS * (3 if plan.settings.has_vector_leaves else 1)
     for _ in range(n_rounds):
         booster.add_round()
-    forest, table = (
-        booster.to_model(n_rounds, plan.classes).forest,
-        design.plans[True].training.table,
-    )
+    forest = booster.to_model(n_rounds, plan.classes).forest
+    table = design.with_pairs.training.table
     shares = forest.gain / (forest.gain.max() or 1.0)
     gains, splits = (
         np.bincount(forest.feature + 1, amounts, table.n_columns + 1)[1:]
         for amounts in (shares, None)
     )
     ranks = np.zeros((table.n_columns, min(LIKENESS_ROWS, table.n_rows)))
-    if menu.pairs:
-        sources = {column for recipe in menu.pairs for column in recipe.columns}
-        wanted = [*sources, *range(table.n_columns - len(menu.pairs), table.n_columns)]
+    if derivations.pairs:
+        sources = {column for recipe in derivations.pairs for column in recipe.columns}
+        wanted = [*sources, *range(table.n_columns - len(derivations.pairs), table.n_columns)]
         rows = np.linspace(0, table.n_rows - 1, ranks.shape[1]).astype(np.int64)
         values = np.nan_to_num(copy_columns(team, table.take(rows), wanted))
         ranks[wanted] = [_centred_ranks(own) for own in values]
