@@ -203,9 +203,11 @@ def test_many_threads_get_their_own_results():
 def test_memory_does_not_grow_with_new_levels():
     model = frame_model()
     model.predict_one(ROW)
-    tracemalloc.start()
+    tracemalloc.start(20)
     for i in range(5000):
         model.predict_one(ROW | {"city": f"town {i}", "zip": i})
-    held, _ = tracemalloc.get_traced_memory()
+    snapshot = tracemalloc.take_snapshot()
     tracemalloc.stop()
-    assert held < 20_000
+    # Only what was allocated under this test counts, and not what other threads did meanwhile.
+    held = snapshot.filter_traces([tracemalloc.Filter(True, __file__, all_frames=True)])
+    assert sum(trace.size for trace in held.traces) < 20_000
