@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from bosky.ensembles.classical.bags import Bags, Draw
 from bosky.ensembles.classical.workers import run_in_order
+from tests.runtime.threads import helper_threads
 
 ONE_COLUMN = Draw(1, 1, False)
 
@@ -48,7 +49,7 @@ def test_results_are_used_in_order_though_they_finish_in_reverse():
 
 
 def test_an_error_ends_the_other_jobs_and_their_threads():
-    has_started, before = threading.Event(), threading.active_count()
+    has_started, before = threading.Event(), helper_threads()
 
     def work(number, checkpoint):
         if number == 0:
@@ -60,4 +61,4 @@ def test_an_error_ends_the_other_jobs_and_their_threads():
 
     with pytest.raises(MemoryError):
         run_in_order(work, print, range(100), 2)
-    assert threading.active_count() == before
+    assert helper_threads() <= before

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from bosky import BoskyClassifier, BoskyRegressor
+from tests.runtime.threads import helper_threads
 
 
 def make_rows(n_rows, n_columns):
@@ -24,8 +25,12 @@ def make_rows(n_rows, n_columns):
 X, y = make_rows(10_000, 8)
 
 
-def count_helpers():
-    return sum(thread.name == "bosky" for thread in threading.enumerate())
+@pytest.fixture
+def new_helpers(monkeypatch):
+    """Gives the helpers that began in this test and are alive. None of them ends by itself."""
+    monkeypatch.setattr("bosky.runtime.team.IDLE_SECONDS", 600)
+    before = helper_threads()
+    return lambda: helper_threads() - before
 
 
 def fit_and_predict(seed=0):
@@ -40,7 +45,9 @@ def fit_and_predict(seed=0):
         ((20_000, 12), 3, {"gamma": 2.0, "reg_alpha": 0.1, "early_stopping_rounds": 1}),
     ],
 )
-def test_the_same_bytes_for_any_number_of_threads(shape, n_classes, parameters, tmp_path):
+def test_the_same_bytes_for_any_number_of_threads(
+    shape, n_classes, parameters, tmp_path, new_helpers
+):
     X, y = make_rows(*shape)
     weights = np.random.default_rng(1).uniform(0.5, 2, len(y))
     kind = BoskyClassifier if n_classes else BoskyRegressor
@@ -48,7 +55,7 @@ def test_the_same_bytes_for_any_number_of_threads(shape, n_classes, parameters, 
     files, helpers = set(), []
     for n_jobs in 1, 2, 7:
         fitted = kind(2, n_jobs=n_jobs, categorical_features=[0], **parameters)
-        fitted.set_params(callbacks=[lambda _: helpers.append(count_helpers())])
+        fitted.set_params(callbacks=[lambda _: helpers.append(len(new_helpers()))])
         fitted.fit(X, y, weights).save(tmp_path / "model.bosky")
         files.add((tmp_path / "model.bosky").read_bytes())
         assert helpers[-1] == n_jobs - 1
@@ -65,11 +72,11 @@ def test_concurrent_fits_equal_serial_ones():
 @pytest.mark.process
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
-def test_a_child_forked_in_the_middle_of_a_fit_can_fit():
+def test_a_child_forked_in_the_middle_of_a_fit_can_fit(new_helpers):
     expected, results = fit_and_predict(), []
 
     def fork(_):
-        assert count_helpers() == 1
+        assert len(new_helpers()) == 1
         with multiprocessing.get_context("fork").Pool(1) as pool:
             results.append(pool.apply_async(fit_and_predict).get(timeout=120))
 
@@ -87,7 +94,7 @@ def ctrl_c_is_heard():
 
 @pytest.mark.usefixtures("ctrl_c_is_heard")
 @pytest.mark.parametrize("delay", [0.0, 0.003, 0.02])
-def test_ctrl_c_keeps_the_old_model_and_joins_the_threads(delay):
+def test_ctrl_c_keeps_the_old_model_and_joins_the_threads(delay, new_helpers):
     fitted = BoskyRegressor(2, n_jobs=2).fit(X[:, :3], y)
     model, timer = fitted.model_, threading.Timer(delay, _thread.interrupt_main)
     fitted.set_params(
@@ -97,11 +104,11 @@ def test_ctrl_c_keeps_the_old_model_and_joins_the_threads(delay):
         fitted.fit(X, y)
     timer.join()
     assert (fitted.model_, fitted.n_features_in_, fitted.n_estimators_) == (model, 3, 2)
-    assert count_helpers() == 0
+    assert not new_helpers()
 
 
-def test_a_fit_leaves_no_litter(tmp_path, monkeypatch):
+def test_a_fit_leaves_no_litter(tmp_path, monkeypatch, new_helpers):
     monkeypatch.chdir(tmp_path)
     fit_and_predict()
     assert not list(tmp_path.iterdir())
-    assert count_helpers() == 0
+    assert not new_helpers()

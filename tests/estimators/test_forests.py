@@ -25,6 +25,7 @@ from bosky import (
     RandomForestRegressor,
 )
 from bosky.growing.exact.builder import TreeBuilder
+from tests.runtime.threads import helper_threads
 
 FORESTS = [RandomForestClassifier, RandomForestRegressor, ExtraTreesClassifier, ExtraTreesRegressor]
 KINDS = [*FORESTS, BaggingClassifier, BaggingRegressor]
@@ -329,7 +330,7 @@ def test_the_same_bytes_for_any_number_of_threads(model, tmp_path, monkeypatch):
 def test_ctrl_c_keeps_the_old_model_and_joins_the_threads(n_jobs, monkeypatch):
     forest = RandomForestRegressor(2, n_jobs=n_jobs, warm_start=True)
     X, y = make_numbers(3000)
-    model, n_threads, first = forest.fit(X, y).model_, threading.active_count(), threading.Lock()
+    model, before, first = forest.fit(X, y).model_, helper_threads(), threading.Lock()
 
     def grow_for_ever(_, weights, seed, on_pause):
         if first.acquire(blocking=False):
@@ -345,7 +346,7 @@ def test_ctrl_c_keeps_the_old_model_and_joins_the_threads(n_jobs, monkeypatch):
     finally:
         signal.signal(signal.SIGINT, before)
     assert (forest.model_, len(forest.estimators_)) == (model, 2)
-    assert threading.active_count() == n_threads
+    assert helper_threads() <= before
 
 
 def test_apply_and_decision_path_follow_the_trees():

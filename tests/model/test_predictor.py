@@ -23,6 +23,7 @@ from numpy.testing import assert_array_equal
 
 from bosky.data.table import read_table
 from bosky.model.predictor import Predictor
+from tests.runtime.threads import helper_threads
 
 
 @given(
@@ -117,7 +118,7 @@ def test_an_interrupt_stops_a_long_call_and_leaves_the_model_usable():
     model = make_model(*[make_chain(1500)] * 20)
     assert model.predict([[3]]) == 60
     X = np.broadcast_to(1500.0, (5_000_000, 1))  # Minutes of work.
-    n_threads = threading.active_count()
+    before = helper_threads()
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
@@ -126,7 +127,7 @@ def test_an_interrupt_stops_a_long_call_and_leaves_the_model_usable():
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
-    assert threading.active_count() == n_threads
+    assert helper_threads() <= before
     assert model.predict([[3]]) == 60
 
 

@@ -1,6 +1,5 @@
 import multiprocessing
 import signal
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -12,6 +11,7 @@ import pytest
 from bosky.runtime.compiler import task
 from bosky.runtime.intrinsics import atomic_add, atomic_load, pause
 from bosky.runtime.team import Call, Team
+from tests.runtime.threads import helper_threads
 
 
 class Tally(NamedTuple):
@@ -74,15 +74,27 @@ def test_helpers_take_part_again_after_they_have_gone_to_sleep():
             time.sleep(0.05)
 
 
-def test_helpers_start_when_needed_and_end_with_the_block():
-    before = threading.active_count()
+def test_helpers_start_when_needed_and_end_with_the_block(monkeypatch):
+    monkeypatch.setattr("bosky.runtime.team.IDLE_SECONDS", 600)
+    before = helper_threads()
     with Team(4) as team:
         job = team.bind(_count, new_tally(2, 4))
         job.run(1)
-        assert threading.active_count() == before
+        assert helper_threads() <= before
         job.run(2)
-        assert threading.active_count() == before + 3
-    assert threading.active_count() == before
+        assert len(helper_threads() - before) == 3
+    assert helper_threads() <= before
+
+
+def test_idle_helpers_end_and_the_team_goes_on():
+    before, tally = helper_threads(), new_tally(50, 3)
+    job = Team(3).bind(_count, tally)
+    for _ in range(2):
+        job.run(50)
+        for helper in helper_threads() - before:
+            helper.join(60)
+        assert helper_threads() <= before
+    assert set(tally.by_task) == {2}
 
 
 def test_teams_can_run_at_once():
@@ -117,7 +129,7 @@ def test_an_interrupt_drops_the_remaining_tasks_and_joins_the_helpers(size):
             signal.setitimer(signal.ITIMER_REAL, 0)
             raise KeyboardInterrupt
 
-    before = threading.active_count()
+    before = helper_threads()
     previous = signal.signal(signal.SIGALRM, interrupt_once_under_way)
     try:
         with pytest.raises(KeyboardInterrupt), Team(size) as team:
@@ -127,7 +139,7 @@ def test_an_interrupt_drops_the_remaining_tasks_and_joins_the_helpers(size):
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
-    assert threading.active_count() == before
+    assert helper_threads() <= before
     assert set(tally.by_task) == {0, 1}
     count_on_a_team(size)
 

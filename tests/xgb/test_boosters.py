@@ -1,6 +1,5 @@
 import copy
 import pickle
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,6 +13,7 @@ import bosky
 import bosky.ensembles.boosting.newton_booster as engine
 import bosky.xgb as xgb
 from bosky.xgb.core import XGBoostError
+from tests.runtime.threads import helper_threads
 
 X, Y = make_table()
 SAMPLED = {"subsample": 0.7, "colsample_bynode": 0.6, "seed": 5, "max_depth": 3}
@@ -108,14 +108,14 @@ def test_a_failed_round_keeps_the_earlier_ones(matrix):
 
 def test_threads_change_nothing_and_do_not_outlive_a_call():
     large = xgb.DMatrix(*make_table(14_000))
-    n_threads, booster = threading.active_count(), xgb.Booster(SAMPLED | {"nthread": 2}, [large])
+    before, booster = helper_threads(), xgb.Booster(SAMPLED | {"nthread": 2}, [large])
     for i in range(3):
         booster.update(large, i)
         booster.eval(large)
-        assert threading.active_count() == n_threads
+        assert helper_threads() <= before
     for nthread in 1, 2, 7:
         assert xgb.train(SAMPLED | {"nthread": nthread}, large, 3).save_raw() == booster.save_raw()
-    assert threading.active_count() == n_threads
+    assert helper_threads() <= before
 
 
 def test_concurrent_predictions(matrix):

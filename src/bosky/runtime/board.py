@@ -26,7 +26,7 @@ JOB, CLOSED, FAILED, UNFINISHED = 0, 1, 2, LINE
 # A queue's tickets only ever count up, so a slow thread cannot claim one of an earlier job.
 CLAIMED, POSTED, TICKET_TO_TASK = 0, 1, 2
 
-# What `lead` and `assist` return.
+# What the leader and its helpers return to Python.
 DONE, WORKING, WAITING = 0, 1, 2
 
 # Python sees Ctrl-C only between calls, so the leader returns to it this often.
@@ -47,23 +47,11 @@ def new_board(n_workers: int) -> Board:
 @task
 def lead(n_tasks: int, job: int, board: Board) -> int:
     """Post `n_tasks` tasks of a job, or none to go on with the last job, and work on them."""
-    n_workers = len(board.queues)
     if n_tasks:
-        board.state[JOB] = job
-        board.state[UNFINISHED] = n_tasks
-        for worker in range(n_workers):
-            first = (n_tasks * worker + n_workers - 1) // n_workers
-            stop = (n_tasks * (worker + 1) + n_workers - 1) // n_workers
-            queue = board.queues[worker]
-            queue[TICKET_TO_TASK] = first - queue[POSTED]
-            atomic_add(queue, POSTED, stop - first)
+        post(board, job, n_tasks)
     for _ in range(TASKS_PER_CALL):
-        if not _run_a_task(board, 0):
-            for _ in range(PATIENCE):
-                if atomic_load(board.state, UNFINISHED) == 0:
-                    return DONE
-                pause()
-            return WAITING
+        if not run_a_task(board, 0):
+            return DONE if wait_for_helpers(board) else WAITING
     return WORKING
 
 
@@ -72,7 +60,7 @@ def assist(_: int, worker: int, board: Board) -> int:
     """Work on whatever is posted, until the board closes or has been empty for a while."""
     idle = 0
     while not atomic_load(board.state, CLOSED):
-        idle = 0 if _run_a_task(board, worker) else idle + 1
+        idle = 0 if run_a_task(board, worker) else idle + 1
         if idle > PATIENCE:
             return WAITING
         pause()
@@ -80,7 +68,31 @@ def assist(_: int, worker: int, board: Board) -> int:
 
 
 @kernel
-def _run_a_task(board: Board, worker: int) -> bool:
+def post(board: Board, job: int, n_tasks: int) -> None:
+    n_workers = len(board.queues)
+    board.state[JOB] = job
+    board.state[UNFINISHED] = n_tasks
+    for worker in range(n_workers):
+        first = (n_tasks * worker + n_workers - 1) // n_workers
+        stop = (n_tasks * (worker + 1) + n_workers - 1) // n_workers
+        if first < stop:
+            queue = board.queues[worker]
+            queue[TICKET_TO_TASK] = first - queue[POSTED]
+            atomic_add(queue, POSTED, stop - first)
+
+
+@kernel
+def wait_for_helpers(board: Board) -> bool:
+    """Whether they finish the job before the leader's patience ends."""
+    for _ in range(PATIENCE):
+        if atomic_load(board.state, UNFINISHED) == 0:
+            return True
+        pause()
+    return False
+
+
+@kernel
+def run_a_task(board: Board, worker: int) -> bool:
     n_workers = len(board.queues)
     for owner in range(worker, worker + n_workers):
         queue = board.queues[owner if owner < n_workers else owner - n_workers]

@@ -17,6 +17,7 @@ from bosky.runtime.intrinsics import MAX_RECORDS
 from bosky.runtime.records import Packed, Record, address_of, pack
 
 MAX_THREADS = 1024
+IDLE_SECONDS = 0.05
 
 # Numba's calling convention: where to put the result and the exception, then the arguments.
 _ARGUMENTS = (ctypes.c_void_p,) * (4 + MAX_RECORDS)
@@ -68,7 +69,7 @@ class Call:
 
     def __call__(self, index: int = 0, worker: int = 0) -> int:
         if self._function(self._output, self._output + 8, index, worker, *self._pointers) > 0:
-            raise _failure(self)
+            raise out_of_bounds(self)
         return self._result.value
 
     def bare(self) -> Callable[[], int]:
@@ -96,59 +97,81 @@ class Job:
 
 
 class Team:
-    """The calling thread and `size` - 1 helpers, which start when needed and end with the block."""
+    """The calling thread and `size` - 1 helpers, which start when they are needed.
+
+    They end with a `with` block, or by themselves once they have been idle for a moment. Either
+    way, the team can be used again.
+    """
 
     def __init__(self, size: int) -> None:
         self.size = size
-        self._board = new_board(size)
-        self._lead = Call(lead, self._board, is_long=True)
-        self._helpers: list[threading.Thread] = []
+        self.board = new_board(size)
+        self._lead = Call(lead, self.board, is_long=True)
+        self._helpers: dict[int, threading.Thread] = {}
         self._awake = threading.Event()
-        self._running: Call | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._board.state[CLOSED] = 1
-        self._awake.set()
-        for helper in self._helpers:
-            helper.join()
+        self._dismiss_helpers()
 
     def bind(self, task: Task, *records: Record | Packed) -> Job:
         return Job(self, Call(task, *records))
 
     def run(self, call: Call, n_tasks: int) -> None:
-        if n_tasks > 1 and self.size > 1 and not self._awake.is_set():
-            self._wake_helpers()
-        self._running = call  # Helpers may still be reading its records after an interrupt.
-        status = self._lead(n_tasks, call.address)
-        while status != DONE:
-            if status == WAITING:
-                time.sleep(0)  # The helper that holds the last task may need this core.
-            elif self._helpers and not self._awake.is_set():
-                self._awake.set()  # One may have dozed off just before the job was posted.
-            status = self._lead()
-        self._running = None
-        if self._board.state[FAILED]:
-            raise _failure(call)
+        self.follow(self._lead, n_tasks > 1, n_tasks, call.address)
+        if self.board.state[FAILED]:
+            raise out_of_bounds(call)
+
+    def follow(self, leader: Call, needs_help: bool, *start: int) -> None:
+        """Call the leader's task again and again, until it is done."""
+        needs_help &= self.size > 1
+        try:
+            if needs_help and not self._awake.is_set():
+                self._wake_helpers()
+            status = leader(*start)
+            while status != DONE:
+                if status == WAITING:
+                    time.sleep(0)  # The helper that holds the last task may need this core.
+                elif needs_help and not self._awake.is_set():
+                    self._wake_helpers()  # One may have dozed off just before a job was posted.
+                status = leader()
+        except BaseException:
+            self._dismiss_helpers()  # Before the records that they are reading are freed.
+            raise
 
     def _wake_helpers(self) -> None:
         self._awake.set()
-        for worker in range(1 + len(self._helpers), self.size):
-            wait = Call(assist, self._board, is_long=True)
-            helper = threading.Thread(target=self._help, args=(wait, worker), name="bosky")
-            helper.start()
-            self._helpers.append(helper)
+        for worker in range(1, self.size):
+            if worker not in self._helpers:
+                wait = Call(assist, self.board, is_long=True)
+                helper = threading.Thread(target=self._help, args=(wait, worker), name="bosky")
+                self._helpers[worker] = helper
+                helper.start()
 
     def _help(self, wait: Call, worker: int) -> None:
         while wait(0, worker) == WAITING:
             self._awake.clear()
-            if self._board.state[CLOSED]:
+            if self.board.state[CLOSED]:
                 self._awake.set()  # The signal that was just cleared may have been for all.
-            self._awake.wait()
+            elif not self._awake.wait(IDLE_SECONDS):
+                self._helpers.pop(worker, None)
+                self._awake.clear()  # So that the next job starts another in its place.
+                return
+
+    def _dismiss_helpers(self) -> None:
+        """Wait for the tasks that have begun, and drop the others."""
+        self.board.state[CLOSED] = 1
+        self._awake.set()
+        for helper in list(self._helpers.values()):
+            if helper.ident:  # An interrupt may have come before it started.
+                helper.join()
+        self._helpers.clear()
+        self._awake.clear()
+        self.board.state[:] = self.board.queues[:] = 0
 
 
-def _failure(call: Call) -> IndexError:
+def out_of_bounds(call: Call) -> IndexError:
     # Kernels raise nothing themselves, so only Numba's bounds checks can have failed.
     return IndexError(f"An index was out of bounds in the kernel {call.name}.")

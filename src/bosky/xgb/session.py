@@ -42,22 +42,10 @@ Derive = Callable[[Floats], tuple[Array, Array]]  # From margins to gradients an
 class Crew(Team):
     """A team that can be entered again and again. Its threads end with the outermost block."""
 
-    _depth = 0
-
     @classmethod
     def for_training(cls, matrix: DMatrix, n_jobs: int | None) -> Self:
         useful = matrix.num_row() * matrix.num_col() // CELLS_PER_THREAD
         return cls(min(useful, n_jobs or useful, count_threads(None)) if useful > 1 else 1)
-
-    def __enter__(self) -> Self:
-        self._depth += 1
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._depth -= 1
-        if not self._depth and self.size > 1:
-            super().__exit__()
-            super().__init__(self.size)
 
 
 class _Paced(NewtonBooster):

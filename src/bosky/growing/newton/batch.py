@@ -1,4 +1,8 @@
-"""One step's work: which histograms to build from rows, and which to get by subtraction."""
+"""A batch of nodes: which histograms to build from rows, and which to get by subtraction.
+
+Each node that is to be searched takes a *seat*, where its results go. A histogram that is kept for
+the node's children takes a *slot* in the pool.
+"""
 
 from typing import Any, NamedTuple
 
@@ -12,8 +16,8 @@ from bosky.growing.newton.rows import Rows, count_sampled_rows
 from bosky.growing.newton.rules import Rules
 from bosky.runtime.compiler import kernel, task
 
-# Threads share a node's rows only if that saves more than adding up their histograms costs.
-MIN_SHARED_ROWS_PER_THREAD = 1000
+# Threads share a large build in *pieces*. Merging one costs as much as some 500 rows.
+MIN_PIECE_ROWS, AMPLE_PIECE_ROWS = 1000, 8000
 MAX_SHARED_CELLS = 2**18
 TASKS_PER_THREAD = 4
 
@@ -22,8 +26,10 @@ BUILD = np.dtype(
         ("node", np.int64),
         ("sibling", np.int64),  # Whose slot holds the parent's histogram; or NONE.
         ("shared", np.int64),  # Its position among the builds that threads share, or NONE.
+        ("piece_blocks", np.int64),  # If it is shared.
     ]
 )
+PIECE = np.dtype([("build", np.int64), ("first_block", np.int64)])
 CANDIDATE = np.dtype(
     [
         ("merit", np.float64),
@@ -33,15 +39,22 @@ CANDIDATE = np.dtype(
         ("left_pair", np.int64),
     ]
 )
-COUNTS = np.dtype([(name, np.int64) for name in ("n_builds", "n_shared", "n_seats", "n_free")])
+COUNTS = np.dtype(
+    [
+        ("number", np.int64),  # Of this batch, from 1.
+        ("n_families", np.int64),  # The parents of its nodes; 1 for the root.
+        *((name, np.int64) for name in ("n_builds", "n_shared", "n_pieces", "n_seats", "n_free")),
+    ]
+)
 
 
 class Batch(NamedTuple):
     n_threads: int
     shares_all: bool  # Then a step passes over the rows once, and builds all before any search.
-    counts: NDArray[Any]  # One COUNTS: the lengths of the next four.
+    most_shared: int
+    counts: NDArray[Any]  # One COUNTS: with the lengths of the lists below.
     builds: NDArray[Any]  # Of BUILD.
-    shared: NDArray[np.int64]  # Nodes.
+    pieces: NDArray[Any]  # Of PIECE.
     seats: NDArray[np.int64]  # The nodes to search.
     free_slots: NDArray[np.int64]
     # The best split of each (seat, tile).
@@ -55,6 +68,7 @@ def new_batch(
     n_histogram_tiles: int,
     n_cells: int,
     n_slots: int,
+    n_blocks: int,
     n_threads: int,
     shares_all: bool,
 ) -> Batch:
@@ -66,9 +80,10 @@ def new_batch(
     return Batch(
         n_threads=n_threads,
         shares_all=shares_all,
+        most_shared=most_shared,
         counts=np.zeros(1, COUNTS),
         builds=np.empty(n_seats, BUILD),
-        shared=np.empty(most_shared, np.int64),
+        pieces=np.empty(most_shared * n_blocks, PIECE),
         seats=np.empty(n_seats, np.int64),
         free_slots=np.empty(n_slots, np.int64),
         candidates=np.empty((n_seats, n_tiles), CANDIDATE),
@@ -79,9 +94,10 @@ def new_batch(
 @task
 def plan_batch(
     _: int, __: int, batch: Batch, tree: Tree, rows: Rows, columns: Columns, rules: Rules
-) -> int:
-    """Plan for the root, or for the children of the nodes just partitioned. Count the builds."""
+) -> None:
+    """Plan for the root, or for the children of the nodes just partitioned."""
     counts, state, nodes = batch.counts[0], tree.state[0], tree.nodes
+    counts.number, counts.n_families = counts.number + 1, max(state.n_parents, 1)
     counts.n_builds = counts.n_seats = 0
     if state.n_nodes == 1:
         for block in range(rows.n_training_blocks):
@@ -109,8 +125,8 @@ def plan_batch(
         if node.slot == NONE and node.depth + 1 < rules.max_depth and counts.n_free:
             counts.n_free -= 1
             node.slot = batch.free_slots[counts.n_free]
-    _share_large_builds(batch, tree)
-    return int(counts.n_builds)
+    _share_large_builds(batch, tree, rows.n_training_blocks)
+    _list_pieces(batch, rows.n_training_blocks)
 
 
 @kernel
@@ -140,16 +156,31 @@ def _plan_build(batch: Batch, tree: Tree, node: int, sibling: int) -> None:
 
 
 @kernel
-def _share_large_builds(batch: Batch, tree: Tree) -> None:
-    """Mark the builds that would keep one thread busy while the others wait."""
+def _share_large_builds(batch: Batch, tree: Tree, n_blocks: int) -> None:
+    """Mark the builds that would keep one thread busy while the others wait, and size pieces."""
     counts, total = batch.counts[0], 0
     for position in range(counts.n_builds):
         total += tree.nodes[batch.builds[position].node].n_rows
+    piece_rows = min(max(total // (2 * batch.n_threads), MIN_PIECE_ROWS), AMPLE_PIECE_ROWS)
     counts.n_shared = 0
     for position in range(counts.n_builds):
         build = batch.builds[position]
         n_rows = tree.nodes[build.node].n_rows
-        is_large = n_rows >= MIN_SHARED_ROWS_PER_THREAD * batch.n_threads
-        if batch.shares_all or (is_large and n_rows * len(batch.shared) >= total):
-            build.shared, batch.shared[counts.n_shared] = counts.n_shared, build.node
+        if batch.shares_all or (n_rows >= 2 * piece_rows and n_rows * batch.most_shared >= total):
+            build.piece_blocks = 1 if batch.shares_all else -(-n_blocks * piece_rows // n_rows)
+            build.shared = counts.n_shared
             counts.n_shared += 1
+
+
+@kernel
+def _list_pieces(batch: Batch, n_blocks: int) -> None:
+    """In the order of the blocks, so that a thread meets the rows that it has just partitioned."""
+    counts = batch.counts[0]
+    counts.n_pieces = 0
+    for block in range(n_blocks if counts.n_shared else 0):
+        for position in range(counts.n_builds):
+            build = batch.builds[position]
+            if build.shared != NONE and block % build.piece_blocks == 0:
+                piece = batch.pieces[counts.n_pieces]
+                piece.build, piece.first_block = position, block
+                counts.n_pieces += 1

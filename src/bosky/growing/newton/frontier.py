@@ -28,7 +28,6 @@ from bosky.objectives.gradients import Gradients
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.random import derive
 
-OUT_OF_NODES = -1
 # A gain this small a share of the children's scores is rounding error.
 NEGLIGIBLE = 1e-10
 # Post-pruning tries splits without gain this near the root, where a balanced XOR needs them.
@@ -56,7 +55,7 @@ def start_tree(
     state.least_hessian = least_hessian(rules.min_child_weight, state.hessian_scale)
     state.key = derive(rules.seed, number)
     state.n_nodes = state.n_waiting = state.n_parents = 0
-    state.n_leaves = 1
+    state.n_leaves = state.is_growing = 1
     add_node(tree, NONE, 0, 0, derive(state.key, -1))
     tree.nodes[ROOT].lowest, tree.nodes[ROOT].highest = -rules.max_step, rules.max_step
     draw_for_tree(columns, rules, state.key)
@@ -67,11 +66,12 @@ def start_tree(
 
 
 @task
-def advance(_: int, __: int, tree: Tree, batch: Batch, features: Features, rules: Rules) -> int:
-    """Take in the results of a search, and return how many nodes to partition next."""
+def advance(_: int, __: int, tree: Tree, batch: Batch, features: Features, rules: Rules) -> None:
+    """Take in the results of a search, and choose the nodes to partition next."""
     state, n_seats = tree.state[0], batch.counts[0].n_seats
     if state.n_nodes + 2 * n_seats > len(tree.nodes):
-        return OUT_OF_NODES
+        state.is_growing, state.is_out_of_nodes = False, True
+        return
     for seat in range(n_seats):
         index = batch.seats[seat]
         _adopt_best_split(tree, batch, features, rules, seat)
@@ -88,7 +88,7 @@ def advance(_: int, __: int, tree: Tree, batch: Batch, features: Features, rules
         state.n_leaves += 1
         state.n_waiting = _replace_by_children(tree, tree.waiting, state.n_waiting)
     _choose_parents(tree, rules)
-    return int(state.n_parents)
+    state.is_growing = state.n_parents > 0
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +10,9 @@ from numpy.typing import NDArray
 from bosky.binning.features import MAX_BINS
 from bosky.binning.matrix import BinnedMatrix
 from bosky.growing.forest_buffer import ForestBuffer
-from bosky.growing.newton.batch import new_batch, plan_batch
+from bosky.growing.newton.batch import Batch, new_batch, plan_batch
 from bosky.growing.newton.columns import new_columns
-from bosky.growing.newton.frontier import OUT_OF_NODES, advance, start_tree
+from bosky.growing.newton.frontier import advance, start_tree
 from bosky.growing.newton.growth import Finder, Growth
 from bosky.growing.newton.histogram.finder import HistogramFinder
 from bosky.growing.newton.histogram.histograms import POOL_BYTES
@@ -26,12 +27,15 @@ from bosky.growing.newton.sorted.finder import SortedFinder
 from bosky.growing.newton.sorted.search import BY_NODE, BY_TREE, EVERY_GAP
 from bosky.growing.newton.writing import write_tree
 from bosky.objectives.gradients import Gradients
+from bosky.runtime.board import TASKS_PER_CALL
 from bosky.runtime.collective import own_shard
+from bosky.runtime.loop import Loop, Step
 from bosky.runtime.spill import is_spilling
 from bosky.runtime.team import Call, Team
 
 BATCH_SIZE = 32  # Nodes partitioned in one step.
 FIRST_CAPACITY = 4096  # Nodes. A tree that needs more starts again with more.
+ROWS_PER_CALL = 2**22  # Between two chances for Ctrl-C, if each task read every row.
 # Keeping an entry in order through one level takes as long as a node spends on this many bins.
 BINS_PER_ENTRY = 8
 PROPOSALS = {None: EVERY_GAP, "global": BY_TREE, "local": BY_NODE}
@@ -65,14 +69,11 @@ class Grower:
         most_leaves = min(rules.max_leaves, 2 ** min(rules.max_depth, 30), self._whole.n_rows)
         is_sorted = _prefers_sorted_search(matrix, most_leaves)
         self._finders: list[Finder] = []
-        self._n_histogram_tiles = self._n_cells = self._n_slots = 0
+        self._histograms: HistogramFinder | None = None
         if not is_sorted.all():
             sparse = features.first_feature[:-1][features.is_listed & ~is_sorted]
-            finder = HistogramFinder(team, matrix, sparse, most_leaves, shard)
-            self._copy_bins = finder.copy_bins
-            self._finders.append(finder)
-            self._n_histogram_tiles, self._n_cells = finder.n_tiles, finder.n_cells
-            self._n_slots = finder.n_slots
+            self._histograms = HistogramFinder(team, matrix, sparse, most_leaves, shard)
+            self._finders.append(self._histograms)
         if matrix.ranks and is_sorted.any():
             columns, kind = np.flatnonzero(is_sorted), PROPOSALS[proposal]
             self._finders.append(SortedFinder(team, matrix.ranks, columns, kind, max_bin))
@@ -91,9 +92,9 @@ class Grower:
         """Fit a tree to the gradients as they stand. Its `number` decides what it samples."""
         if shard := self._shard:
             share_totals(shard.collective, self._gradients, self._whole)
-        if self._matrix.proposer:
+        if self._matrix.proposer and self._histograms:
             self._matrix.proposer.propose(self._gradients.hessian)
-            self._copy_bins()
+            self._histograms.copy_bins()
         while not self._grow(number):
             self._bind(4 * len(self._tree.nodes))
         n_nodes, forest = self._prune(), self.forest
@@ -125,50 +126,57 @@ class Grower:
                 "Lower learning_rate, or raise reg_lambda."
             )
         self._start_rows.run(self._n_blocks)
-        n_parents = 0
-        while True:
-            if self._shard:
-                share_counts(self._shard.collective, self._rows, self._tree, n_parents)
-            n_builds = self._plan_batch()
-            for finder in self._finders:
-                finder.find(n_parents, n_builds)
-            n_parents = self._advance()
-            if n_parents <= 0:
-                return n_parents != OUT_OF_NODES
-            self._partition_rows.run(self._n_blocks)
+        self._growth.run()
+        return not self._tree.state["is_out_of_nodes"].item()
 
     def _bind(self, capacity: int) -> None:
         """Allocate for trees of `capacity` nodes, and tie each step to what it works on."""
-        team, matrix, gradients, rules = self._team, self._matrix, self._gradients, self.rules
+        team, gradients, rules = self._team, self._gradients, self.rules
         tree = self._tree = new_tree(capacity, BATCH_SIZE)
-        rows = self._rows = new_rows(matrix, team.size, capacity, self._shard)
-        # Node by node, rows that are in files would be read from the disk once for each node.
-        reads_files = is_spilling() and rows.n_training_blocks > team.size
-        parts_fit = 8 * self._n_cells * 2 * BATCH_SIZE * team.size <= POOL_BYTES
-        batch = new_batch(
-            n_seats=2 * BATCH_SIZE,
-            n_tiles=sum(finder.n_tiles for finder in self._finders),
-            n_histogram_tiles=self._n_histogram_tiles,
-            n_cells=self._n_cells,
-            n_slots=self._n_slots,
-            n_threads=team.size,
-            shares_all=bool(self._shard) or (reads_files and parts_fit),
-        )
-        columns = new_columns(matrix.features, rules, 2 * BATCH_SIZE)
+        rows = new_rows(self._matrix, team.size, capacity, self._shard)
+        batch = self._new_batch(rows.n_training_blocks)
+        columns = new_columns(self._matrix.features, rules, 2 * BATCH_SIZE)
         leaves = self._leaves = new_leaves(rows, capacity, team.size)
         self._n_blocks = len(rows.totals)
-        for finder in self._finders:
-            finder.bind(Growth(tree, batch, rows, columns, rules))
 
         self._start_tree = Call(start_tree, tree, batch, self._whole, columns, rules)
         self._start_rows = team.bind(start_rows, rows, gradients, tree, rules)
-        self._plan_batch = Call(plan_batch, batch, tree, rows, columns, rules)
-        self._advance = Call(advance, tree, batch, matrix.features, rules)
-        self._partition_rows = team.bind(partition_rows, rows, tree)
+        self._growth = self._bind_growth(Growth(tree, batch, rows, columns, rules))
         self._prune = Call(prune, tree, rules)
         self._find_leaves = team.bind(find_leaves, leaves, rows, tree)
         self._add_to_margins = team.bind(add_to_margins, leaves, rows, gradients)
         self._bind_writing()
+
+    def _bind_growth(self, growth: Growth) -> Loop:
+        """Each turn searches a batch of nodes, and divides the rows of those that will split."""
+        tree, batch, rows, columns, rules = growth
+        steps = [
+            Step(Call(plan_batch, batch, tree, rows, columns, rules)),
+            *(step for finder in self._finders for step in finder.bind(growth)),
+            Step(Call(advance, tree, batch, self._matrix.features, rules)),
+            Step(Call(partition_rows, rows, tree), factor=self._n_blocks),
+        ]
+        if self._shard:
+            steps.insert(0, Step(partial(share_counts, self._shard.collective, rows, tree)))
+        tasks_per_call = max(TASKS_PER_CALL, ROWS_PER_CALL // self._gradients.n_rows)
+        return Loop(self._team, steps, tree.state["is_growing"], tasks_per_call)
+
+    def _new_batch(self, n_blocks: int) -> Batch:
+        n_threads, histograms = self._team.size, self._histograms
+        n_cells = histograms.n_cells if histograms else 0
+        # Node by node, rows that are in files would be read from the disk once for each node.
+        reads_files = is_spilling() and n_blocks > n_threads
+        parts_fit = 8 * n_cells * 2 * BATCH_SIZE * n_threads <= POOL_BYTES
+        return new_batch(
+            n_seats=2 * BATCH_SIZE,
+            n_tiles=sum(finder.n_tiles for finder in self._finders),
+            n_histogram_tiles=histograms.n_tiles if histograms else 0,
+            n_cells=n_cells,
+            n_slots=histograms.n_slots if histograms else 0,
+            n_blocks=n_blocks,
+            n_threads=n_threads,
+            shares_all=bool(self._shard) or (reads_files and parts_fit),
+        )
 
     def _bind_writing(self) -> None:
         records = self._tree, self._leaves, self._matrix.features, self._gradients, self.rules

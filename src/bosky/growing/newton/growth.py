@@ -7,6 +7,7 @@ from bosky.growing.newton.columns import Columns
 from bosky.growing.newton.nodes import Tree
 from bosky.growing.newton.rows import Rows
 from bosky.growing.newton.rules import Rules
+from bosky.runtime.loop import Step
 
 
 class Growth(NamedTuple):
@@ -22,7 +23,5 @@ class Finder(Protocol):
 
     n_tiles: int
 
-    def bind(self, growth: Growth) -> None: ...
-
-    def find(self, n_parents: int, n_builds: int) -> None:
-        """Fill its tiles of `batch.candidates`, for the parents' children or else for the root."""
+    def bind(self, growth: Growth) -> list[Step]:
+        """The steps that fill its tiles of `batch.candidates`."""

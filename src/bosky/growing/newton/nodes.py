@@ -44,6 +44,8 @@ STATE = np.dtype(
         ("gradient_scale", np.float64),
         ("hessian_scale", np.float64),
         ("least_hessian", np.int64),
+        ("is_growing", np.int64),
+        ("is_out_of_nodes", np.int64),
         ("n_nodes", np.int64),
         ("n_leaves", np.int64),
         ("n_waiting", np.int64),

@@ -3,11 +3,10 @@
 The steps that choose splits then see the same numbers everywhere, and grow the same tree.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
+from bosky.growing.newton.batch import Batch
 from bosky.growing.newton.leaves import Leaves
 from bosky.growing.newton.nodes import ROOT, Tree
 from bosky.growing.newton.rows import SAMPLED, START, STOP, Rows
@@ -21,8 +20,9 @@ def share_totals(collective: Collective, own: Gradients, whole: Gradients) -> No
     collective.add(whole.totals)
 
 
-def share_counts(collective: Collective, rows: Rows, tree: Tree, n_parents: int) -> None:
+def share_counts(collective: Collective, rows: Rows, tree: Tree) -> None:
     """Count the sampled rows of the parents' children; or those of the root, and sum its pair."""
+    n_parents = tree.state["n_parents"].item()
     left = tree.nodes["left"][tree.parents[:n_parents]]
     nodes = np.append(left, left + 1) if n_parents else [ROOT]
     spans = rows.spans[: rows.n_training_blocks, SAMPLED, nodes].sum(axis=0, dtype=np.int64)
@@ -34,16 +34,14 @@ def share_counts(collective: Collective, rows: Rows, tree: Tree, n_parents: int)
     rows.totals[0] += elsewhere[-1]
 
 
+def share_histograms(collective: Collective, histograms: NDArray[np.int64], batch: Batch) -> None:
+    if n_shared := batch.counts["n_shared"].item():
+        collective.add(histograms[:n_shared])
+
+
 def share_remainders(collective: Collective, leaves: Leaves, n_nodes: int) -> None:
-    share_parts(collective, leaves.remainders[:, :n_nodes])
-
-
-def share_parts(collective: Collective, parts: NDArray[Any]) -> None:
-    """The threads' parts, along the first axis, are about to be summed. Add the other workers'."""
-    if len(parts) > 1:
-        parts[0] += parts[1:].sum(axis=0)
-        parts[1:] = 0
-    total = np.ascontiguousarray(parts[0])
+    """The threads' sums are about to be added up. Give the first thread everyone's."""
+    by_thread = leaves.remainders[:, :n_nodes]
+    total = by_thread.sum(axis=0)
     collective.add(total)
-    if not np.may_share_memory(total, parts):
-        parts[0] = total
+    by_thread[0], by_thread[1:] = total, 0

@@ -1,5 +1,7 @@
 """The steps of the histogram search."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,16 +9,13 @@ from bosky.binning.bundles import find_books, find_bundles
 from bosky.binning.features import MAX_BINS
 from bosky.binning.matrix import BinnedMatrix
 from bosky.growing.newton.growth import Growth
-from bosky.growing.newton.histogram.histograms import (
-    choose_lanes,
-    count_slots,
-    fill_part,
-    new_histograms,
-)
+from bosky.growing.newton.histogram.histograms import choose_lanes, count_slots, new_histograms
 from bosky.growing.newton.histogram.layout import lay_out
+from bosky.growing.newton.histogram.parts import fill_piece, merge_parts, new_parts
 from bosky.growing.newton.histogram.search import new_search, search_tile
-from bosky.growing.newton.sharing import share_parts
+from bosky.growing.newton.sharing import share_histograms
 from bosky.runtime.collective import Shard
+from bosky.runtime.loop import Step
 from bosky.runtime.team import Call, Team
 
 
@@ -37,28 +36,25 @@ class HistogramFinder:
         bundles, books = [] if shard else find_bundles(matrix, max_codes), find_books(matrix)
         self._layout, self.copy_bins = lay_out(team, matrix, bundles, books, sparse)
         self.copy_bins()
-        self._team, self._shard, self._books = team, shard, books  # `copy_bins` reads the books.
+        self._shard, self._books = shard, books  # `copy_bins` reads the books.
         self.n_tiles, self.n_cells = len(self._layout.row_bytes), int(self._layout.first_cell[-1])
         self.n_slots = count_slots(self._layout, most_leaves)
 
-    def bind(self, growth: Growth) -> None:
+    def bind(self, growth: Growth) -> list[Step]:
         tree, batch, rows, columns, rules = growth
-        histograms = new_histograms(self._layout, batch)
-        search = new_search(histograms, columns, rules, self._team.size)
-        self._search_tile = self._team.bind(search_tile, search, batch, tree, rows, rules)
-        self._n_shared, self._n_parts = batch.counts["n_shared"], rows.n_training_blocks
-        self._parts = histograms.parts.swapaxes(0, 1)
-        if len(batch.shared):
-            self._fill_part = self._team.bind(fill_part, histograms, batch, tree, rows)
-        self._choose_lanes = None
+        histograms, counts, steps = new_histograms(self._layout, batch), batch.counts, []
         if rules.tree_column_share < 1:
-            self._choose_lanes = Call(choose_lanes, histograms, columns)
-
-    def find(self, n_parents: int, n_builds: int) -> None:
-        if self._choose_lanes and not n_parents:
-            self._choose_lanes()
-        if self._n_shared.item():
-            self._fill_part.run(self._n_parts * self.n_tiles)
-            if self._shard:
-                share_parts(self._shard.collective, self._parts[:, :n_builds])
-        self._search_tile.run(n_builds * self.n_tiles)
+            steps.append(Step(Call(choose_lanes, histograms, columns, tree)))
+        if batch.most_shared:
+            parts = new_parts(histograms, batch)
+            fill = Call(fill_piece, parts, batch, tree, rows)
+            steps.append(Step(fill, counts["n_pieces"], self.n_tiles))
+            merge = Call(merge_parts, parts, batch)
+            steps.append(Step(merge, counts["n_shared"], self.n_tiles * parts.n_slices))
+        if shard := self._shard:
+            steps.append(
+                Step(partial(share_histograms, shard.collective, histograms.shared, batch))
+            )
+        search = new_search(histograms, columns, rules, batch.n_threads)
+        search_tiles = Call(search_tile, search, batch, tree, rows, rules)
+        return [*steps, Step(search_tiles, counts["n_builds"], self.n_tiles)]

@@ -25,7 +25,7 @@ ALL_LANES = 2**LANES - 1
 class Histograms(NamedTuple):
     layout: Layout
     pool: NDArray[np.int64]  # (slots, cells): those kept for subtraction.
-    parts: NDArray[np.int64]  # (shared builds, workers, cells); zero between steps.
+    shared: NDArray[np.int64]  # (builds, cells): those that threads have built together.
     # Per group, one bit for each lane that the tree searches, or needs filled.
     searched_lanes: NDArray[np.int64]
     filled_lanes: NDArray[np.int64]
@@ -47,7 +47,7 @@ def new_histograms(layout: Layout, batch: Batch) -> Histograms:
         searched_lanes=lanes,
         filled_lanes=lanes | layout.bundle_lanes,
         pool=zeros_aligned((len(batch.free_slots), n_cells), np.int64),
-        parts=zeros_aligned((len(batch.shared), batch.n_threads, n_cells), np.int64),
+        shared=zeros_aligned((batch.most_shared, n_cells), np.int64),
         scratch=zeros_aligned((batch.n_threads, tile_cells.max()), np.int64),
         chunk_bytes=zeros_aligned((batch.n_threads, CHUNK_ROWS * TILE_BYTES), np.uint8),
         chunk_pairs=zeros_aligned((batch.n_threads, CHUNK_ROWS), np.int64),
@@ -55,9 +55,10 @@ def new_histograms(layout: Layout, batch: Batch) -> Histograms:
 
 
 @task
-def choose_lanes(_: int, __: int, histograms: Histograms, columns: Columns) -> None:
+def choose_lanes(_: int, __: int, histograms: Histograms, columns: Columns, tree: Tree) -> None:
+    """At the root, note which lanes hold the tree's columns."""
     layout = histograms.layout
-    for group in range(len(layout.feature)):
+    for group in range(len(layout.feature) if tree.state[0].n_nodes == 1 else 0):
         lanes = 0
         for lane in range(LANES):
             feature = layout.feature[group, lane]
@@ -65,23 +66,6 @@ def choose_lanes(_: int, __: int, histograms: Histograms, columns: Columns) -> N
                 lanes |= 1 << lane
         histograms.searched_lanes[group] = lanes
         histograms.filled_lanes[group] = lanes | layout.bundle_lanes[group]
-
-
-@task
-def fill_part(
-    index: int,
-    worker: int,
-    histograms: Histograms,
-    batch: Batch,
-    tree: Tree,
-    rows: Rows,
-) -> None:
-    """Add one tile of one block to this worker's part of every shared build."""
-    block, tile = divmod(index, len(histograms.layout.row_bytes))
-    first, stop = cells_of_tile(histograms.layout, tile)
-    for shared in range(batch.counts[0].n_shared):
-        node, cells = batch.shared[shared], histograms.parts[shared, worker][first:stop]
-        _fill(histograms, worker, tree, rows, node, tile, block, cells)
 
 
 @kernel
@@ -95,17 +79,15 @@ def build_tile(
     cells: NDArray[np.int64],
 ) -> None:
     """Write one tile of the histogram of a build's node into `cells`."""
-    for i in range(len(cells)):
-        cells[i] = 0
     if build.shared == NONE:
+        for i in range(len(cells)):
+            cells[i] = 0
         for block in range(rows.n_training_blocks):
-            _fill(histograms, worker, tree, rows, build.node, tile, block, cells)
+            add_block(histograms, worker, tree, rows, build.node, tile, block, cells)
     else:
-        first, _ = cells_of_tile(histograms.layout, tile)
-        for owner in range(histograms.parts.shape[1]):
-            part = histograms.parts[build.shared, owner][first:]
-            for i in range(len(cells)):
-                cells[i], part[i] = cells[i] + part[i], 0
+        merged = histograms.shared[build.shared][cells_of_tile(histograms.layout, tile)[0] :]
+        for i in range(len(cells)):
+            cells[i] = merged[i]
     layout, total = histograms.layout, tree.nodes[build.node].pair
     unpack_bundles(layout.bundles, tile, cells)
     complete_books(layout.books, tile, cells, total)
@@ -120,7 +102,7 @@ def build_tile(
 
 
 @kernel
-def _fill(
+def add_block(
     histograms: Histograms,
     worker: int,
     tree: Tree,
@@ -130,6 +112,7 @@ def _fill(
     block: int,
     cells: NDArray[np.int64],
 ) -> None:
+    """Add the rows that a node has in one block to one tile."""
     layout = histograms.layout
     width, first_group = layout.row_bytes[tile], layout.first_group[tile]
     first_row, span = rows.first_row[block], rows.spans[block, SAMPLED, node]
