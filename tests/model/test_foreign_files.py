@@ -6,16 +6,19 @@ import json
 import random
 import re
 import struct
+import sys
 
 import lightgbm as lgb
 import numpy as np
 import pytest
 import xgboost as xgb
 from exchange import ASCII_CITIES, CITIES, IS_NEW_XGBOOST, make_frame
+from model_builders import assert_same_forest
 
 import bosky
-from bosky.model.formats.documents import encode_json
-from bosky.model.formats.ubjson import decode_ubjson, encode_ubjson
+from bosky.model.formats.json_text import encode_json
+from bosky.model.formats.lists import TEXT, Lists
+from bosky.model.formats.ubjson import encode_ubjson
 
 # NumPy's warnings about overflows and casts would show that junk got past a check.
 pytestmark = pytest.mark.filterwarnings("error", "ignore::UserWarning")
@@ -124,7 +127,7 @@ def test_a_file_that_is_cut_short_is_refused(load, files, kind):
         ("json", r'"right_children":\[2,', '"right_children":[1,', "share a child"),
         ("json", r'"left_children":\[1,', '"left_children":[-1,', "no parent"),
         ("json", r'"split_indices":\[\d', '"split_indices":[3', "feature is out of range"),
-        ("json", r'"num_nodes":"\d+"', '"num_nodes":"2000000000"', "entry for each node"),
+        ("json", r'"num_nodes":"\d+"', '"num_nodes":"2000000000"', "wrong number of entries"),
         ("json", r'"num_class":"0"', '"num_class":"2000000000"', "'num_class' must be from 0"),
         ("json", r'"3","num_target"', '"2000000000","num_target"', "'num_feature' must be from"),
         ("json", r'"categories":\[\d+', '"categories":[5000', "category is out of range"),
@@ -211,7 +214,44 @@ def test_json_keeps_every_float32_and_integer():
 
 
 def test_ubjson_is_written_as_xgboost_writes_it(files):
-    document = decode_ubjson(files["ubj"])
-    tree = document["learner"]["gradient_booster"]["model"]["trees"][0]
-    arrays = {key: tree[key].astype(tree[key].dtype.type) for key in ("base_weights", "categories")}
+    tree = json.loads(files["json"])["learner"]["gradient_booster"]["model"]["trees"][0]
+    arrays = {"base_weights": np.float32(tree["base_weights"])}
+    arrays["categories"] = np.int32(tree["categories"])
     assert b"".join(encode_ubjson(arrays))[1:-1] in files["ubj"]
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda document: json.dumps(document, indent=1).encode(),
+        lambda document: b"".join(encode_ubjson(document)),  # A marker before each number.
+    ],
+)
+def test_other_writers_layouts_give_the_same_forest(load, files, write):
+    assert_same_forest(load(write(json.loads(files["json"]))).forest, load(files["ubj"]).forest)
+
+
+def read_text(text, count, dtype=np.float64):
+    data = np.frombuffer(f"{text}]".encode(), np.uint8)
+    spans = np.array([[[TEXT, 0, len(text), count]]])
+    return Lists(data, ["key"], spans).read(["key"], count, dtype)[0]
+
+
+@pytest.mark.parametrize("form", ["{!r}", "{:.17g}", "{:.6g}", "{:.16E}"])
+def test_text_gives_the_floats_that_python_does(form):
+    random = np.random.default_rng(0)
+    floats = random.integers(0, 2**64, 20_000, np.uint64).view(np.float64)
+    edges = [0.0, -0.0, 5e-324, 2.0**-1022, sys.float_info.max, 1e23, 2.0**53 + 2, np.inf, -np.inf]
+    floats = floats[np.isfinite(floats) & (np.abs(floats) >= 2.0**-1022)]  # Others round twice.
+    numbers = [*floats.tolist(), *random.normal(size=20_000).tolist(), *edges]
+    words = [*map(form.format, numbers), "9007199254740993", "1e999", "1e-999", "1" * 40, "-Inf"]
+    found = read_text(" ".join(words), len(words))
+    assert found.tobytes() == np.array(list(map(float, words))).tobytes()
+
+
+@pytest.mark.parametrize(
+    "text", ["1 x", "1-2 3", "1 2e", "1 2.5", "1 -", "1 nan", "1", "1 2 3", "1 [2"]
+)
+def test_text_that_is_not_two_integers_is_refused(text):
+    with pytest.raises(ValueError, match="'key'"):
+        read_text(text, 2, np.int32)

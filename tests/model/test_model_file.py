@@ -1,13 +1,10 @@
 import contextlib
 import dataclasses
-import hashlib
 import json
 import pickle
 import struct
 import subprocess
 import sys
-import tracemalloc
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -25,8 +22,10 @@ from model_builders import (
     split,
 )
 from numpy.testing import assert_allclose, assert_array_equal
+from xxhash import xxh3_128_digest
 
 import bosky
+from bosky.model.packing import Stored, restore, shrink
 from bosky.model.sections import encode_parts
 
 # Never write this file again: it stands for the models that users have saved.
@@ -49,20 +48,20 @@ def take_apart(content):
     """The header and the arrays' bytes, read as docs/file-format.md says."""
     magic, version, size, header_size = struct.unpack_from("<10sHQQ", content)
     assert (magic, version, size) == (b"\x89BOSKY\r\n\x1a\n", 1, len(content))
-    assert hashlib.sha256(content[:-32]).digest() == content[-32:]
-    return json.loads(content[28 : 28 + header_size]), content[28 + header_size : -32]
+    assert xxh3_128_digest(content[:-16]) == content[-16:]
+    return json.loads(content[28 : 28 + header_size]), content[28 + header_size : -16]
 
 
 def put_together(header, data, version=1):
     text = header if isinstance(header, bytes) else json.dumps(header).encode()
-    size = 28 + len(text) + len(data) + 32
+    size = 28 + len(text) + len(data) + 16
     return seal(
         struct.pack("<10sHQQ", b"\x89BOSKY\r\n\x1a\n", version, size, len(text)) + text + data
     )
 
 
 def seal(body):
-    return body + hashlib.sha256(body).digest()
+    return body + xxh3_128_digest(body)
 
 
 def assert_refused(path, content, message=""):
@@ -131,17 +130,48 @@ def test_what_is_too_deep_to_load_is_too_deep_to_save(path):
 
 
 def test_arrays_are_stored_as_documented(path):
-    model = random_model(5)
+    model = make_model(make_chain(300))
     model.save(path)
     header, data = take_apart(path.read_bytes())
     expected = vars(model) | model.forest._asdict()
     for entry in header["arrays"]:
         blob, data = data[: entry["size"]], data[entry["size"] :]
-        dtype = np.dtype(entry["type"]).newbyteorder("<")
-        planes = np.frombuffer(zlib.decompress(blob, -15), np.uint8).reshape(dtype.itemsize, -1)
-        array = np.frombuffer(planes.T.tobytes(), dtype).reshape(entry["shape"])
+        array = np.zeros(entry["shape"], entry["type"])
+        is_kept, mask_size = np.ones(array.size, bool), 8 * -(-array.size // 64) * entry["masked"]
+        if entry["masked"]:
+            bits = np.frombuffer(blob[:mask_size], np.uint8)
+            is_kept = np.unpackbits(bits, count=array.size, bitorder="little") > 0
+        array.reshape(-1)[is_kept] = np.frombuffer(blob[mask_size:], entry["stored"])
         assert_array_equal(array, expected[entry["name"]])
     assert data == b""
+    assert {entry["masked"] for entry in header["arrays"]} == {False, True}
+
+
+FLOATS = [0.0, -0.0, 1.0, -1.0, 0.5, 0.1, 255.0, 256.0, 2.0**31, 2.0**31 - 1, 1e300, np.inf, np.nan]
+INTEGERS = [0, -1, 127, 128, -128, -129, 255, 256, 2**15, 2**16, 2**31 - 1, -(2**31)]
+
+
+@given(
+    kind=st.sampled_from(
+        [(FLOATS, "f8"), (INTEGERS, "i4"), ([*INTEGERS, 2**32, -(2**63)], "i8"), ([0, 2**63], "u8")]
+    ),
+    n_items=st.integers(250, 400),
+    draws=st.data(),
+)
+def test_shrinking_keeps_every_bit(kind, n_items, draws):
+    values = np.array(
+        draws.draw(st.lists(st.sampled_from(kind[0]), min_size=1, max_size=3)), kind[1]
+    )
+    array = np.random.default_rng(n_items).choice(values, n_items)
+    stored = shrink(array)
+    assert np.can_cast(stored.items.dtype, array.dtype)
+    assert restore(stored, array.dtype, n_items).tobytes() == array.tobytes()
+
+
+@pytest.mark.parametrize(("bits", "n_kept"), [(0b111, 2), (0b111, 4), (1, 0), (0, 1), (1 << 9, 1)])
+def test_a_mask_must_match_its_items(bits, n_kept):
+    with pytest.raises(ValueError, match="mask does not match"):
+        restore(Stored(np.array([bits], np.uint64), np.ones(n_kept)), np.dtype(float), 5)
 
 
 def test_a_node_takes_under_half_of_scikit_learns_72_bytes(path):
@@ -249,7 +279,9 @@ def test_bad_headers(path, text, message):
         ({"shape": [1.0]}, "impossible"),
         ({"shape": [0]}, "does not have the size"),
         ({"shape": [2]}, "does not have the size"),
-        ({"shape": [8], "type": "bool"}, "flags other than"),
+        ({"shape": [8], "type": "bool", "stored": "bool"}, "flags other than"),
+        ({"shape": [2**40], "masked": True}, "declares"),
+        ({"type": "int32"}, "cannot be stored"),
         ({"size": 2**40}, "do not add up"),
         ({"name": "gain"}, "distinct names"),
     ],
@@ -260,28 +292,15 @@ def test_bad_array_entries(path, sound, change, message):
     assert_refused(path, put_together(header, data), message)
 
 
-@pytest.mark.parametrize("shape", [[1], [4_000_000]])
-def test_a_compression_bomb_is_not_unpacked(path, sound, shape):
-    header, data = take_apart(sound)
-    bomb = zlib.compress(bytes(32_000_000), wbits=-15)
-    data = bomb + data[header["arrays"][0]["size"] :]
-    header["arrays"][0] |= {"shape": shape, "size": len(bomb)}
-    tracemalloc.start()
-    assert_refused(path, put_together(header, data), "declares")
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert peak < 4_000_000
-
-
 @settings(max_examples=300)
 @given(draws=st.data())
 def test_changed_bytes(path, sound, draws):
-    body = bytearray(sound[:-32])
+    body = bytearray(sound[:-16])
     n_data = len(take_apart(sound)[1])
     places = st.integers(0, len(body) - 1) | st.integers(len(body) - n_data, len(body) - 1)
     for place in draws.draw(st.sets(places, min_size=1, max_size=3)):
         body[place] ^= draws.draw(st.integers(1, 255))
-    assert_refused(path, body + sound[-32:])
+    assert_refused(path, body + sound[-16:])
     assert_refused_or_usable(path, seal(body))
 
 

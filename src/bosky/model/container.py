@@ -3,47 +3,45 @@
 docs/file-format.md specifies them. Errors here say what is wrong; `load` adds the file's name.
 """
 
-import functools
-import hashlib
 import math
 import struct
-import zlib
 from collections.abc import Collection
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_128
 
 from bosky.model.header import decode_header, encode_header
+from bosky.model.packing import Stored, count_mask_words, restore, shrink
 
 MAGIC = b"\x89BOSKY\r\n\x1a\n"  # As in PNG, a transfer in text mode cannot leave this intact.
 VERSION = 1
-# A Huffman code spends at least one bit on a byte, so our writer never does better than this.
-MAX_COMPRESSION = 8
 
 _PREFIX = struct.Struct("<10sHQQ")  # Magic, version, size of the file, size of the header.
-_CHECKSUM_SIZE = 32
-_PIECE, _SAMPLE_STEP = 2**16, 13
-_NOISE_SHARE = 64  # If no byte is as common as one in this many, coding would save little.
-_DTYPES = {
-    name: np.dtype(name).newbyteorder("<")
-    for name in ("bool", "int32", "int64", "uint64", "float64")
-}
+_CHECKSUM_SIZE = 16
+_TYPES = ["bool", "int32", "int64", "uint64", "float64"]
+_NARROW_TYPES = ["int8", "uint8", "int16", "uint16", "uint32", "float32"]
+_DTYPES = {name: np.dtype(name).newbyteorder("<") for name in _TYPES + _NARROW_TYPES}
+_NAMES = {np.dtype(name): name for name in _DTYPES}  # A dtype is slow to tell its own.
+_PROPERTIES = "name", "type", "shape", "masked", "stored", "size"
 
 Arrays = dict[str, NDArray[Any]]
 Extras = dict[str, tuple[str, ...]]  # Sections that a file may have, and the arrays of each.
 
 
-def pack(header: dict[str, Any], arrays: Arrays) -> list[bytes]:
-    """The bytes of a file, in pieces."""
-    blobs = [_compress(array) for array in arrays.values()]
-    entries = [
-        {"name": name, "type": array.dtype.name, "shape": array.shape, "size": len(blob)}
-        for (name, array), blob in zip(arrays.items(), blobs, strict=True)
-    ]
+def pack(header: dict[str, Any], arrays: Arrays) -> list[Any]:
+    """The bytes of a file, in buffers."""
+    entries, blobs = [], []
+    for name, array in arrays.items():
+        mask, items = shrink(array)
+        parts = [items] if mask is None else [mask, items]
+        blobs += [part.astype(_DTYPES[_NAMES[part.dtype]], copy=False).data for part in parts]
+        form = _NAMES[array.dtype], array.shape, mask is not None, _NAMES[items.dtype]
+        entries.append(dict(zip(_PROPERTIES, (name, *form, sum(part.nbytes for part in parts)))))
     text = encode_header({**header, "arrays": entries})
-    size = _PREFIX.size + len(text) + sum(map(len, blobs)) + _CHECKSUM_SIZE
-    chunks = [_PREFIX.pack(MAGIC, VERSION, size, len(text)), text, *blobs]
+    size = _PREFIX.size + len(text) + sum(blob.nbytes for blob in blobs) + _CHECKSUM_SIZE
+    chunks: list[Any] = [_PREFIX.pack(MAGIC, VERSION, size, len(text)), text, *blobs]
     return [*chunks, _checksum(*chunks)]
 
 
@@ -61,9 +59,11 @@ def unpack(
         raise ValueError("the sizes of its arrays do not add up to the size of the file")
     arrays, start = {}, 0
     for name, entry in entries.items():
-        blob = data[start : start + entry["size"]]
-        arrays[name] = _decompress(blob, name, _DTYPES[entry["type"]], entry["shape"])
-        start += len(blob)
+        try:
+            arrays[name] = _read_array(data[start : start + entry["size"]], entry)
+        except ValueError as error:
+            raise ValueError(f"the array {name!r} is damaged: {error}") from None
+        start += entry["size"]
     return header, arrays
 
 
@@ -101,7 +101,7 @@ def _read_verified(stream: BinaryIO) -> tuple[bytes, memoryview]:
 
 
 def _checksum(*chunks: bytes | memoryview) -> bytes:
-    digest = hashlib.sha256()
+    digest = xxh3_128()
     for chunk in chunks:
         digest.update(chunk)
     return digest.digest()
@@ -122,12 +122,13 @@ def _read_entries(listed: object) -> dict[str, dict[str, Any]]:
         raise ValueError("'arrays' must be a list of objects")
     entries = {}
     for entry in listed:
-        _expect(entry, ("name", "type", "shape", "size"), "array property")
+        _expect(entry, _PROPERTIES, "array property")
         name, shape = entry["name"], entry["shape"]
         if not isinstance(name, str) or name in entries:
             raise ValueError("its arrays must have distinct names")
-        if entry["type"] not in list(_DTYPES):
-            raise too_new(f"the type {entry['type']!r:.60} of the array {name!r:.60}")
+        for kind, known in (entry["type"], _TYPES), (entry["stored"], _TYPES + _NARROW_TYPES):
+            if kind not in known:
+                raise too_new(f"the type {kind!r:.60} of the array {name!r:.60}")
         if not (
             isinstance(shape, list)
             and 1 <= len(shape) <= 2
@@ -138,48 +139,18 @@ def _read_entries(listed: object) -> dict[str, dict[str, Any]]:
     return entries
 
 
-def _compress(array: NDArray[Any]) -> bytes:
-    """Deflate the first byte of every item, then the second, and so on: like bytes pack well."""
-    items = np.ascontiguousarray(array, _DTYPES[array.dtype.name]).reshape(-1)
-    pieces = []
-    for start in range(items.itemsize):
-        plane = np.ascontiguousarray(items.view(np.uint8)[start :: items.itemsize])
-        pieces += [_pack_piece(plane[i : i + _PIECE]) for i in range(0, len(plane), _PIECE)]
-    return b"".join([*pieces, zlib.compress(b"", wbits=-15)])
-
-
-def _pack_piece(piece: NDArray[np.uint8]) -> bytes:
-    """Most pieces of a large forest are all zeros or all noise, and need no coding."""
-    counts = np.bincount(piece[::_SAMPLE_STEP])
-    if counts[0] == counts.sum() and not piece.any():
-        return _deflate_zeros(len(piece))
-    return _deflate(piece, is_noise=bool(counts.max() * _NOISE_SHARE < counts.sum()))
-
-
-@functools.lru_cache(maxsize=8)
-def _deflate_zeros(size: int) -> bytes:
-    return _deflate(np.zeros(size, np.uint8), is_noise=False)
-
-
-def _deflate(piece: NDArray[np.uint8], is_noise: bool) -> bytes:
-    """Blocks that end on a whole byte and refer to no others, so that any can follow any."""
-    deflate = zlib.compressobj(0 if is_noise else 1, wbits=-15, strategy=zlib.Z_HUFFMAN_ONLY)
-    return deflate.compress(piece.data) + deflate.flush(zlib.Z_SYNC_FLUSH)
-
-
-def _decompress(
-    blob: memoryview, name: str, dtype: np.dtype[Any], shape: list[int]
-) -> NDArray[Any]:
-    size = math.prod(shape) * dtype.itemsize
-    if size > MAX_COMPRESSION * len(blob):
-        raise ValueError(f"the array {name!r} declares {size} bytes but stores only {len(blob)}")
-    inflate = zlib.decompressobj(wbits=-15)
-    try:
-        planes = np.frombuffer(inflate.decompress(blob, size + 1), np.uint8)
-    except zlib.error as error:
-        raise ValueError(f"the array {name!r} is damaged: {error}") from None
-    if len(planes) != size or not inflate.eof or inflate.unused_data:
-        raise ValueError(f"the array {name!r} does not have the size that it declares")
-    if dtype == np.bool_ and planes.max(initial=0) > 1:
-        raise ValueError(f"the array {name!r} has flags other than 0 and 1")
-    return np.stack(tuple(planes.reshape(dtype.itemsize, -1)), axis=1).view(dtype).reshape(shape)
+def _read_array(blob: memoryview, entry: dict[str, Any]) -> NDArray[Any]:
+    """An item takes at least a bit of the file, so no array is more than 64 times its size."""
+    dtype, stored = np.dtype(entry["type"]), _DTYPES[entry["stored"]]
+    n_items, is_masked = math.prod(entry["shape"]), entry["masked"] is True
+    mask_size = 8 * count_mask_words(n_items) * is_masked
+    n_stored, spare = divmod(len(blob) - mask_size, stored.itemsize)
+    if spare or not (0 <= n_stored <= n_items if is_masked else n_stored == n_items):
+        raise ValueError("it does not have the size that it declares")
+    if not np.can_cast(stored, dtype) or (is_masked and dtype.itemsize != 8):
+        raise ValueError(f"{dtype} cannot be stored in that way")
+    items = np.frombuffer(blob[mask_size:], stored)
+    if dtype == np.bool_ and items.view(np.uint8).max(initial=0) > 1:
+        raise ValueError("it has flags other than 0 and 1")
+    mask = np.frombuffer(blob[:mask_size], "<u8") if is_masked else None
+    return restore(Stored(mask, items), dtype, n_items).reshape(entry["shape"])

@@ -13,6 +13,7 @@ from bosky.model.calibration import Calibration, check_calibrations
 from bosky.model.forest import Forest
 from bosky.model.outputs import classes_by_output
 from bosky.model.validation import (
+    Grown,
     check_forest,
     check_median,
     check_outputs,
@@ -57,6 +58,7 @@ class Parts:
                 raise TypeError(f"{name} must be a {kind.__name__}")
         if type(self.trees_per_round) is not int:
             raise TypeError(f"trees_per_round must be an int, got {self.trees_per_round!r}")
+        is_grown = isinstance(self.forest, Grown)
         vars(self).update(
             forest=freeze_forest(self.forest),
             derived=check_derived(self.derived, self.schema),
@@ -68,7 +70,7 @@ class Parts:
             vars(self)["classes"] = freeze_classes(self.classes)
             n_classes = list(map(len, classes_by_output(self.classes)))
         check_outputs(self.base_margin, self.link, n_classes)
-        check_forest(self.forest, self.extended_schema, self.n_outputs)
+        check_forest(self.forest, self.extended_schema, self.n_outputs, is_grown)
         if self.link == "median":
             check_median(self.forest, self.n_outputs)
         check_calibrations(self.calibrations, len(self.schema), self.n_outputs)

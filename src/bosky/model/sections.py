@@ -20,8 +20,8 @@ _OWN_ARRAYS = ("base_margin", "complete_columns")
 _EXTRAS: Extras = {"derived": ("lookup_keys", "lookup_values"), "calibrations": ()}
 
 
-def encode_parts(parts: dict[str, Any]) -> list[bytes]:
-    """The bytes of a file, from the arguments of `Model`."""
+def encode_parts(parts: dict[str, Any]) -> list[Any]:
+    """The buffers of a file, from the arguments of `Model`."""
     header = {name: parts[name] for name in _SECTIONS}
     header["schema"] = parts["schema"].to_json()
     if isinstance(parts["classes"], list):

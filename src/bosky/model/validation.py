@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from bosky.data.schema import Schema
+from bosky.model.children import check_children
 from bosky.model.forest import DTYPES, LEAF, Forest
 from bosky.model.links import BINARY_LINKS, LINKS
 
@@ -15,6 +16,10 @@ class HandedOver(Forest):
 
     Flags could not show that: whoever owns a read-only array can make it writeable again.
     """
+
+
+class Grown(HandedOver):
+    """Trees that bosky has just grown, whose nodes are sound as they are."""
 
 
 def freeze(
@@ -74,13 +79,15 @@ def check_median(forest: Forest, n_outputs: int) -> None:
     _require((forest.weight >= 0).all(), "the median link takes no negative weight")
 
 
-def check_forest(forest: Forest, schema: Schema, n_outputs: int) -> None:
+def check_forest(forest: Forest, schema: Schema, n_outputs: int, is_grown: bool) -> None:
     """Each check relies on those before it."""
     _check_sizes(forest)
     _require(1 <= forest.width <= n_outputs, f"leaves must hold from 1 to {n_outputs} values")
     _require(_within(forest.output, 0, n_outputs - forest.width), "a tree's output is out of range")
+    if is_grown:
+        return
     _require(_within(forest.feature, LEAF, len(schema) - 1), "a node's feature is out of range")
-    _check_children(forest)
+    check_children(forest)
     _check_category_sets(forest, schema)
     _check_numbers(forest)
 
@@ -97,36 +104,23 @@ def _check_sizes(forest: Forest) -> None:
     _require(
         n_nodes < 2**32 and len(forest.words) < 2**31, "the forest is too large to predict with"
     )
-    nodes, words = forest.first_node, forest.first_word
+    nodes = forest.first_node
     _require(
         nodes[0] == 0 and nodes[-1] == n_nodes and (nodes[1:] > nodes[:-1]).all(),
         "first_node must rise from 0 to the number of nodes",
     )
-    _require(
-        words[0] == 0 and words[-1] == len(forest.words) and (words[1:] >= words[:-1]).all(),
-        "first_word must run from 0 to the number of words without falling",
-    )
-
-
-def _check_children(forest: Forest) -> None:
-    """Children come later in the same tree, so walks end; and have one parent, so it is a tree."""
-    is_leaf = forest.feature == LEAF
-    _require(((forest.left == 0) >= is_leaf).all(), "a leaf has a child")
-    splits = np.flatnonzero(~is_leaf)
-    counts = np.diff(np.searchsorted(splits, forest.first_node))
-    roots, ends = forest.first_node[:-1], forest.first_node[1:]
-    left = np.repeat(roots, counts) + forest.left[splits]
-    _require((left > splits).all(), "a child does not come after its parent, as in a cycle")
-    _require((left + 1 < np.repeat(ends, counts)).all(), "a child is out of range")
-    reached = np.zeros(len(is_leaf), np.bool_)
-    reached[roots] = reached[left] = reached[left + 1] = True
-    n_reached = np.count_nonzero(reached)
-    _require(n_reached == len(roots) + 2 * len(splits), "two nodes share a child")
-    _require(n_reached == len(reached), "a node has no parent")
 
 
 def _check_category_sets(forest: Forest, schema: Schema) -> None:
-    features = forest.feature[forest.first_word[1:] > forest.first_word[:-1]]
+    words = forest.first_word
+    is_rising = (words[1:] >= words[:-1]).all() if len(forest.words) else not words.any()
+    _require(
+        words[0] == 0 and words[-1] == len(forest.words) and is_rising,
+        "first_word must run from 0 to the number of words without falling",
+    )
+    if not len(forest.words):
+        return
+    features = forest.feature[words[1:] > words[:-1]]
     _require((features != LEAF).all(), "a leaf has a category set")
     for feature in np.flatnonzero(np.bincount(features)):
         column = schema.columns[feature]

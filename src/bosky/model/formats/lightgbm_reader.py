@@ -10,9 +10,11 @@ from bosky.data.schema import Schema, list_some
 from bosky.model.forest import Forest
 from bosky.model.formats.documents import get_count
 from bosky.model.formats.lightgbm_columns import read_columns
-from bosky.model.formats.lightgbm_trees import Block, Trees, read_trees
+from bosky.model.formats.lightgbm_spans import locate_trees
+from bosky.model.formats.lightgbm_trees import Trees, read_trees
 from bosky.model.formats.nodes import MAX_COLUMNS, MAX_OUTPUTS, group_by, require
 from bosky.model.formats.sets import add_sets
+from bosky.model.validation import HandedOver
 
 _LINKS = {
     **dict.fromkeys(("regression", "regression_l1", "huber", "fair", "quantile"), "identity"),
@@ -30,28 +32,27 @@ def is_lightgbm(head: bytes) -> bool:
 
 def read_lightgbm(data: bytes) -> dict[str, Any]:
     """The arguments of `Model`, from what `save_model` or `model_to_string` gave."""
-    text = (data.replace(b"\r\n", b"\n") if b"\r" in data else data).decode()
-    body, end, tail = text.rpartition("\nend of trees")
-    require(bool(end), "it is cut short")
+    trees, start, end = locate_trees(data)
+    head, tail = (text.decode().replace("\r\n", "\n") for text in (data[:start], data[end:]))
     # Levels come after the parameters, so a file that stops early would lose them unnoticed.
-    needs_tail = "\nparameters:" in tail or "\ncat_threshold=" in body
+    needs_tail = "\nparameters:" in tail or trees.has("cat_threshold").any()
     require(not needs_tail or "\nend of parameters" in tail, "it is cut short")
-    header, *blocks = map(_read_block, body.split("\nTree="))
+    header = {key: value for key, _, value in (line.partition("=") for line in head.split("\n"))}
     require(header.get("version") in ("v2", "v3", "v4"), "its version of the format is not known")
     if "tree_sizes" in header:
-        require(len(header["tree_sizes"].split()) == len(blocks), "it has lost or gained a tree")
+        require(len(header["tree_sizes"].split()) == trees.n_trees, "it has lost or gained a tree")
     n_columns = get_count(header, "max_feature_idx", MAX_COLUMNS - 1) + 1
     n_outputs = get_count(header, "num_tree_per_iteration", MAX_OUTPUTS)
-    require(n_outputs > 0 and len(blocks) % n_outputs == 0, "its last round is not whole")
+    require(n_outputs > 0 and trees.n_trees % n_outputs == 0, "its last round is not whole")
     objective, link, scale = _read_objective(header.get("objective", "custom"))
     if "average_output" in header:
-        scale /= max(len(blocks) // n_outputs, 1)
-    forest, schema = _add_categories(read_trees(blocks, n_columns), header, tail, n_columns)
+        scale /= max(trees.n_trees // n_outputs, 1)
+    forest, schema = _add_categories(read_trees(trees, n_columns), header, tail, n_columns)
     n_classes = {"binary": 2, "multiclass": n_outputs, "multiclassova": n_outputs}.get(objective)
     return {
-        "forest": forest._replace(
-            output=np.arange(len(blocks), dtype=np.int32) % n_outputs,
-            weight=np.full(len(blocks), scale),
+        "forest": HandedOver._make(forest)._replace(
+            output=np.arange(trees.n_trees, dtype=np.int32) % n_outputs,
+            weight=np.full(trees.n_trees, scale),
         ),
         "schema": schema,
         "base_margin": np.zeros(n_outputs),  # The first trees include it.
@@ -61,10 +62,6 @@ def read_lightgbm(data: bytes) -> dict[str, Any]:
         "trees_per_round": n_outputs,
         "details": {"lightgbm": {"objective": header.get("objective", "custom")}},
     }
-
-
-def _read_block(text: str) -> Block:
-    return {key: value for key, _, value in (line.partition("=") for line in text.split("\n"))}
 
 
 def _read_objective(line: str) -> tuple[str, str, float]:
@@ -77,7 +74,7 @@ def _read_objective(line: str) -> tuple[str, str, float]:
 
 
 def _add_categories(
-    trees: Trees, header: Block, tail: str, n_columns: int
+    trees: Trees, header: dict[str, str], tail: str, n_columns: int
 ) -> tuple[Forest, Schema]:
     forest, positions = trees.forest, trees.codes.copy()
     groups = group_by(forest.feature[trees.owners])
@@ -86,7 +83,7 @@ def _add_categories(
     schema, numbered = read_columns(header, tail, n_columns, listed)
     is_plain = forest.feature >= 0
     is_plain[trees.set_nodes] = False
-    is_clash = np.isin(forest.feature[is_plain], list(numbered)).any()
+    is_clash = numbered and np.isin(forest.feature[is_plain], list(numbered)).any()
     require(not is_clash, "a column is split both as a number and as a category")
     for column in numbered & groups.keys():
         own = groups[column]

@@ -46,6 +46,8 @@ def tabulate_splits(
 
     That covers the splits by a threshold on the code too.
     """
+    if not schema.is_category.any():
+        return
     splits = np.flatnonzero(schema.is_category[forest.feature] & (forest.feature != LEAF))
     words = np.append(forest.words, np.uint64(0)).astype("<u8")
     for column, positions in group_by(forest.feature[splits]).items():

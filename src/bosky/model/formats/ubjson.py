@@ -1,12 +1,14 @@
 """Universal Binary JSON, as XGBoost uses it. Typed arrays are NumPy arrays."""
 
-import functools
 import struct
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from bosky.model.formats.templates import Each, Objects, Piece, Ragged, cut, interleave
+from bosky.model.formats.xgboost_spans import locate_trees
 from bosky.model.header import MAX_NESTING
 
 _CODES = {"i": "b", "U": "B", "I": "h", "l": "i", "L": "q", "d": "f", "D": "d"}
@@ -16,110 +18,125 @@ _TYPED_ARRAYS = {f"${marker}#".encode(): np.dtype(f">{code}") for marker, code i
 _MARKERS = {np.dtype(code): marker.encode() for marker, code in _CODES.items()}
 _CONSTANTS = {ord("Z"): None, ord("T"): True, ord("F"): False}
 _LENGTH = struct.Struct(">cq")
-_TEXT, _ARRAY, _OBJECT, _END = b"S[{}"
+_TEXT, _ARRAY, _END_ARRAY, _OBJECT, _END_OBJECT, _COUNTED = b"S[]{}#"
+_LONGEST_RUN = 256
 
 
 def decode_ubjson(data: bytes) -> Any:
-    reader = _Reader(data)
+    """The array of trees becomes `Lists`."""
     try:
-        value = reader.read_value(1)
+        value, end = _read_value(data, 0, 1)
     except (IndexError, struct.error):
         raise ValueError("it is cut short") from None
-    if reader.position != len(data):
+    if end != len(data):
         raise ValueError("it has more bytes after its end")
     return value
 
 
-class _Reader:
-    def __init__(self, data: bytes) -> None:
-        self.data, self.position = data, 0
-
-    def read_value(self, depth: int) -> Any:
-        if depth > MAX_NESTING:
-            raise ValueError(f"it is nested more than {MAX_NESTING} deep")
-        marker = self.data[self.position]
-        if marker in _NUMBERS:
-            return self._read_number()
-        self.position += 1
-        if marker in _CONSTANTS:
-            return _CONSTANTS[marker]
-        if marker == _TEXT:
-            return self._read_text()
-        if marker == _ARRAY:
-            return self._read_array(depth)
-        if marker != _OBJECT:
-            raise ValueError(f"it is damaged at byte {self.position - 1}")
-        members = {}
-        while self.data[self.position] != _END:
-            key = self._read_text()
-            members[key] = self.read_value(depth + 1)
-        self.position += 1
-        return members
-
-    def _read_array(self, depth: int) -> Any:
-        dtype = _TYPED_ARRAYS.get(self.data[self.position : self.position + 3])
-        if dtype is not None:
-            self.position += 3
-            count = self._read_count(dtype.itemsize)
-            array = np.frombuffer(self.data, dtype, count, self.position)
-            self.position += array.nbytes
-            return array
-        if self._skip(b"#"):
-            return [self.read_value(depth + 1) for _ in range(self._read_count(1))]
-        items = []
-        while not self._skip(b"]"):
-            items.append(self.read_value(depth + 1))
-        return items
-
-    def _read_text(self) -> str:
-        size = self._read_count(1)
-        self.position += size
-        return self.data[self.position - size : self.position].decode()
-
-    def _read_count(self, item_size: int) -> int:
-        form = _COUNTS.get(self.data[self.position])
-        count = form.unpack_from(self.data, self.position + 1)[0] if form else -1
-        if form is None or count < 0:
-            raise ValueError(f"it is damaged near byte {self.position}")
-        self.position += 1 + form.size
-        if count * item_size > len(self.data) - self.position:
-            raise ValueError(f"it is cut short, or damaged near byte {self.position}")
-        return int(count)
-
-    def _read_number(self) -> Any:
-        form = _NUMBERS[self.data[self.position]]
-        (number,) = form.unpack_from(self.data, self.position + 1)
-        self.position += 1 + form.size
-        return number
-
-    def _skip(self, marker: bytes) -> bool:
-        found = self.data[self.position] == marker[0]
-        self.position += found
-        return found
+def _read_value(data: bytes, at: int, depth: int) -> tuple[Any, int]:
+    """Like the others, it gives what it has read and where that ends."""
+    marker = data[at]
+    if marker == _TEXT:
+        return _read_text(data, at + 1)
+    if form := _NUMBERS.get(marker):
+        return form.unpack_from(data, at + 1)[0], at + 1 + form.size
+    if marker in _CONSTANTS:
+        return _CONSTANTS[marker], at + 1
+    if depth > MAX_NESTING:
+        raise ValueError(f"it is nested more than {MAX_NESTING} deep")
+    if marker == _ARRAY:
+        return _read_array(data, at + 1, depth)
+    if marker != _OBJECT:
+        raise ValueError(f"it is damaged at byte {at}")
+    members: dict[str, Any] = {}
+    at += 1
+    while data[at] != _END_OBJECT:
+        key, at = _read_text(data, at)
+        if key == "trees" and data[at] == _ARRAY:
+            members[key], at = locate_trees(data, at, binary=True)
+        else:
+            members[key], at = _read_value(data, at, depth + 1)
+    return members, at + 1
 
 
-def encode_ubjson(value: Any) -> Iterator[bytes]:
+def _read_array(data: bytes, at: int, depth: int) -> tuple[Any, int]:
+    if (dtype := _TYPED_ARRAYS.get(data[at : at + 3])) is not None:
+        count, at = _read_count(data, at + 3, dtype.itemsize)
+        return np.frombuffer(data, dtype, count, at), at + count * dtype.itemsize
+    count, at = _read_count(data, at + 1, 1) if data[at] == _COUNTED else (-1, at)
+    items: list[Any] = []
+    while len(items) != count and (count >= 0 or data[at] != _END_ARRAY):
+        if count > 0 and (form := _NUMBERS.get(data[at])):  # There is a number for each tree.
+            step = 1 + form.size
+            markers = data[at : at + min(count - len(items), _LONGEST_RUN) * step : step]
+            n_alike = len(markers) - len(markers.lstrip(markers[:1]))
+            items += struct.unpack_from(">" + f"x{form.format[1]}" * n_alike, data, at)
+            at += n_alike * step
+        else:
+            item, at = _read_value(data, at, depth + 1)
+            items.append(item)
+    return items, at + (count < 0)
+
+
+def _read_text(data: bytes, at: int) -> tuple[str, int]:
+    size, at = _read_count(data, at, 1)
+    return data[at : at + size].decode(), at + size
+
+
+def _read_count(data: bytes, at: int, item_size: int) -> tuple[int, int]:
+    form = _COUNTS.get(data[at])
+    if form is None or (count := form.unpack_from(data, at + 1)[0]) < 0:
+        raise ValueError(f"it is damaged near byte {at}")
+    at += 1 + form.size
+    if count * item_size > len(data) - at:
+        raise ValueError(f"it is cut short, or damaged near byte {at}")
+    return count, at
+
+
+def encode_ubjson(value: Any) -> Iterator[Piece]:
     """In pieces, from dicts, lists, arrays, text, integers and floats, which become float32."""
-    if isinstance(value, np.ndarray):
-        head = b"[$%b#%b" % (_MARKERS[value.dtype], _LENGTH.pack(b"L", len(value)))
-        yield head + value.astype(value.dtype.newbyteorder(">")).tobytes()
+    if isinstance(value, str):
+        yield b"S" + _encode_text(value)
     elif isinstance(value, dict):
         yield b"{"
         for key, member in value.items():
             yield _encode_text(key)
             yield from encode_ubjson(member)
         yield b"}"
+    elif isinstance(value, np.ndarray):
+        yield _open_array(value) + _LENGTH.pack(b"L", len(value)) + _swap(value).tobytes()
+    elif isinstance(value, Ragged):
+        yield _open_array(value.items) + b"L"
+        if len(value.items):
+            yield _swap(value.first[1:] - value.first[:-1]).view("V8").tolist()
+            yield cut(_swap(value.items), value.first)
+        else:
+            yield bytes(8)
+    elif isinstance(value, Each) and value.is_text:
+        yield [b"S" + _encode_text(str(number)) for number in value.values]
+    elif isinstance(value, Each):
+        yield [_LENGTH.pack(b"L", number) for number in value.values]
+    elif isinstance(value, Objects):
+        yield b"[#" + _LENGTH.pack(b"L", value.count)
+        yield from interleave(encode_ubjson(value.template), value.count)
     elif isinstance(value, list):
         yield b"[#" + _LENGTH.pack(b"L", len(value))
-        for item in value:  # Joined, so that few pieces pass up through all the levels.
-            yield b"".join(encode_ubjson(item))
-    elif isinstance(value, str):
-        yield b"S" + _encode_text(value)
+        yield b"".join(
+            _LENGTH.pack(b"L", item) if type(item) is int else b"".join(encode_ubjson(item))
+            for item in value
+        )
     else:
         yield struct.pack(">cf", b"d", value) if type(value) is float else _LENGTH.pack(b"L", value)
 
 
-@functools.lru_cache(maxsize=64)  # Every tree has the same keys.
+def _open_array(array: NDArray[Any]) -> bytes:
+    return b"[$%b#" % _MARKERS[array.dtype]
+
+
+def _swap(array: NDArray[Any]) -> NDArray[Any]:
+    return np.ascontiguousarray(array, array.dtype.newbyteorder(">"))
+
+
 def _encode_text(text: str) -> bytes:
     encoded = text.encode()
     return _LENGTH.pack(b"L", len(encoded)) + encoded

@@ -10,13 +10,14 @@ from bosky.data.schema import Schema, list_some
 from bosky.model.forest import Forest
 from bosky.model.formats.documents import (
     Document,
-    decode_json,
     get,
     get_count,
     get_floats,
     get_integers,
     get_texts,
 )
+from bosky.model.formats.json_text import decode_json
+from bosky.model.formats.lists import Lists
 from bosky.model.formats.nodes import MAX_COLUMNS, MAX_OUTPUTS, Indices, require
 from bosky.model.formats.sets import add_sets
 from bosky.model.formats.ubjson import decode_ubjson
@@ -33,6 +34,7 @@ from bosky.model.formats.xgboost_objectives import (
     to_base_margin,
 )
 from bosky.model.formats.xgboost_tree_reader import RightSets, read_trees
+from bosky.model.validation import HandedOver
 
 _UBJSON = re.compile(rb"\{[iUIlL]")
 _JSON = re.compile(rb"(\xef\xbb\xbf)?\s*\{")
@@ -67,7 +69,7 @@ def read_xgboost(data: bytes, *, all_rounds: bool = False) -> dict[str, Any]:
     attributes = _check_texts(get(learner, "attributes", dict, {}), "attributes")
 
     booster = _read_booster(get(learner, "gradient_booster", dict))
-    forest, sets = read_trees(get(booster, "trees", list), n_columns, n_outputs)
+    forest, sets = read_trees(get(booster, "trees", Lists), n_columns, n_outputs)
     forest = _weigh_trees(forest, booster, n_outputs)
     n_parallel = get_count(
         get(booster, "gbtree_model_param", dict), "num_parallel_tree", 2**31, "1"
@@ -86,7 +88,7 @@ def read_xgboost(data: bytes, *, all_rounds: bool = False) -> dict[str, Any]:
         "num_class": n_classes,
     }
     return {
-        "forest": forest,
+        "forest": HandedOver._make(forest),
         "schema": schema,
         "base_margin": np.resize(to_base_margin(scores, link), n_outputs),
         "link": link,

@@ -1,22 +1,21 @@
 """The arrays of XGBoost's trees, read into a forest."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bosky.model.forest import LEAF, Forest
-from bosky.model.formats.documents import Document, get, get_count, get_floats, get_integers
 from bosky.model.formats.float32 import to_thresholds
+from bosky.model.formats.lists import Lists
 from bosky.model.formats.nodes import (
     Floats,
     Indices,
     Nodes,
     assemble,
     average_leaves,
+    count_leaves,
     require,
     starts_of,
-    sum_leaves,
 )
 from bosky.model.formats.xgboost_columns import MAX_CODE
 
@@ -29,94 +28,70 @@ class RightSets(NamedTuple):
     codes: Indices
 
 
-def read_trees(trees: list[Document], n_columns: int, n_outputs: int) -> tuple[Forest, RightSets]:
+_NO_SETS = RightSets(*np.empty((3, 0), np.int64))
+
+
+def read_trees(trees: Lists, n_columns: int, n_outputs: int) -> tuple[Forest, RightSets]:
     """The forest still lacks its outputs, weights and category sets."""
-    if not trees:
-        return Forest.empty(), RightSets(*np.empty((3, 0), np.int64))
-    headers = [get(tree, "tree_param", dict) for tree in trees]
-    sizes = [get_count(header, "num_nodes", 2**31 - 1) for header in headers]
-    widths = {get_count(header, "size_leaf_vector", n_outputs) or 1 for header in headers}
-    require(len(widths) == 1, "trees with and without vector leaves cannot be mixed")
-    width = widths.pop()
+    if not trees.n_trees:
+        return Forest.empty(), _NO_SETS
+    sizes, widths = trees.read(["num_nodes", "size_leaf_vector"], 1, np.int32)
+    require(sizes.min() > 0, "a tree has no nodes")
+    narrowest, width = int(widths.min()), max(int(widths.max()), 1)
+    require(narrowest >= 0 and width <= n_outputs, f"leaves must hold at most {n_outputs} values")
+    require(max(narrowest, 1) == width, "trees with and without vector leaves cannot be mixed")
 
-    def join(key: str, read: Any, dtype: Any) -> NDArray[Any]:
-        parts = [read(tree, key) for tree in trees]
-        require(list(map(len, parts)) == sizes, f"{key!r} must have an entry for each node")
-        with np.errstate(all="ignore"):
-            return np.concatenate(parts, dtype=dtype, casting="unsafe")
-
-    left = join("left_children", get_integers, np.int64)
-    conditions = join("split_conditions", get_floats, np.float32)
-    has_statistics = width == 1 or "sum_hessian" in trees[0]  # Vector leaves do from 3.2 on.
-    cover, gain = (
-        join(key, get_floats, np.float32) if has_statistics else np.zeros(len(left))
-        for key in ("sum_hessian", "loss_changes")
-    )
-    right = join("right_children", get_integers, np.int64)
-    threshold = np.zeros(len(left))
-    threshold[left >= 0] = to_thresholds(conditions[left >= 0])
-    with np.errstate(all="ignore"):
-        vectors = conditions[:, None] if width == 1 else _read_vectors(trees, left, right, width)
-        nodes = Nodes(
-            sizes=np.array(sizes),
-            left=left,
-            right=right,
-            feature=join("split_indices", get_integers, np.int64),
-            threshold=threshold,
-            missing_left=join("default_left", get_integers, np.bool_),
-            value=vectors.astype(np.float32).astype(np.float64),
-            cover=cover.astype(np.float64),
-            gain=gain.astype(np.float64),
-        )
+    keys = ["left_children", "right_children", "split_indices", "default_left"]
+    left, right, feature, missing_left = trees.read(keys, sizes, np.int32)
+    has_statistics = width == 1 or trees.has("sum_hessian")[0]  # Vector leaves do from 3.2 on.
+    keys = ["split_conditions", *["sum_hessian", "loss_changes"] * int(has_statistics)]
+    conditions, *statistics = trees.read(keys, sizes, np.float32)
+    cover, gain = statistics or np.zeros((2, len(left)))
+    threshold = to_thresholds(conditions)
+    value = conditions[:, None] if width == 1 else _read_vectors(trees, sizes, left, right, width)
+    nodes = Nodes(sizes, left, right, feature, threshold, missing_left, value, cover, gain)
     forest, place = assemble(nodes, n_columns)
     if not has_statistics:
-        forest = forest._replace(cover=sum_leaves(forest, np.ones((len(forest.left), 1)))[:, 0])
+        forest = forest._replace(cover=count_leaves(forest))
     # XGBoost's values at splits lack the learning rate.
     return average_leaves(forest), _read_sets(trees, sizes, forest, place)
 
 
-def _read_vectors(trees: list[Document], left: Indices, right: Indices, width: int) -> Floats:
-    parts, start = [], 0
-    for tree in trees:
-        size = len(tree["left_children"])
-        own, start = slice(start, start + size), start + size
-        # From 3.2 on, a leaf's right child is its row in an array of its own.
-        has_rows = "leaf_weights" in tree
-        values = get_floats(tree, "leaf_weights" if has_rows else "base_weights")
-        rows = np.where(left[own] < 0, right[own], 0) if has_rows else np.arange(size)
-        n_rows = len(values) // width
-        require(
-            size <= 2 * n_rows and 0 <= rows.min() <= rows.max() < n_rows, "a leaf has no value"
-        )
-        parts.append(values[: n_rows * width].reshape(n_rows, width)[rows])
-    return np.concatenate(parts, dtype=np.float64)
+def _read_vectors(
+    trees: Lists, sizes: Indices, left: Indices, right: Indices, width: int
+) -> Floats:
+    # From 3.2 on, a leaf's right child is its row in an array of its own.
+    has_rows = trees.has("leaf_weights")[0]
+    key = "leaf_weights" if has_rows else "base_weights"
+    n_rows = trees.count(key) // width
+    own = np.arange(len(left)) - starts_of(sizes)[:-1].repeat(sizes)
+    rows = np.where(left < 0, right, 0) if has_rows else own
+    is_found = (rows >= 0) & (rows < n_rows.repeat(sizes))
+    require((sizes <= 2 * n_rows).all() and is_found.all(), "a leaf has no value")
+    values = trees.read([key], trees.count(key), np.float32)[0]
+    firsts = starts_of(trees.count(key))[:-1].repeat(sizes) + rows.astype(np.int64) * width
+    return np.asarray(values[firsts[:, None] + np.arange(width)])
 
 
-def _read_sets(
-    trees: list[Document], sizes: list[int], forest: Forest, place: Indices
-) -> RightSets:
-    all_nodes, all_counts, all_codes = ([np.empty(0, np.int64)] for _ in range(3))
-    for tree, size, root in zip(trees, sizes, starts_of(np.array(sizes))):
-        if "split_type" not in tree:
-            continue
-        marked = np.flatnonzero(get_integers(tree, "split_type"))
-        if len(marked) == 0:
-            continue
-        nodes, starts, counts, codes = (
-            get_integers(tree, f"categories{suffix}").astype(np.int64)
-            for suffix in ("_nodes", "_segments", "_sizes", "")
-        )
-        fits = marked[-1] < size and np.array_equal(nodes, marked) and len(counts) == len(nodes)
-        require(fits, "the category splits of a tree do not match its split types")
-        is_whole = 0 < counts.min() <= counts.max() <= len(codes) == counts.sum()
-        require(
-            is_whole and np.array_equal(starts, starts_of(counts)[:-1]), "a set is out of range"
-        )
-        all_nodes.append(place[root + nodes])
-        all_counts.append(counts)
-        all_codes.append(codes)
-    nodes, counts, codes = map(np.concatenate, (all_nodes, all_counts, all_codes))
+def _read_sets(trees: Lists, sizes: Indices, forest: Forest, place: Indices) -> RightSets:
+    (kinds,) = trees.read(["split_type"], sizes * trees.has("split_type"), np.int32)
+    if not kinds.any():
+        return _NO_SETS
+    require(len(kinds) == len(place), "only some trees have split types")
+    marked, roots = np.flatnonzero(kinds), starts_of(sizes)
+    n_sets = np.diff(marked.searchsorted(roots))
+    trees, roots, n_sets = trees.take(n_sets > 0), roots[:-1][n_sets > 0], n_sets[n_sets > 0]
+    keys = ["categories_nodes", "categories_segments", "categories_sizes"]
+    nodes, starts, counts = trees.read(keys, n_sets, np.int32)
+    fits = np.array_equal(nodes + roots.repeat(n_sets), marked)
+    require(fits, "the category splits of a tree do not match its split types")
+    n_codes = trees.count("categories")
+    bounds = np.append(starts + starts_of(n_codes)[:-1].repeat(n_sets), n_codes.sum())
+    is_whole = counts.min() > 0 and not starts[starts_of(n_sets)[:-1]].any()
+    require(is_whole and np.array_equal(bounds, starts_of(counts)), "a set is out of range")
+    codes = trees.read(["categories"], n_codes, np.int32)[0].astype(np.int64)
     require(((codes >= 0) & (codes <= MAX_CODE)).all(), "a category is out of range")
+    nodes = place[marked]
     is_live = (nodes >= 0) & (forest.feature[nodes] != LEAF)  # Pruning leaves sets behind.
     owners = np.repeat(nodes[is_live], counts[is_live])
     return RightSets(nodes[is_live], owners, codes[np.repeat(is_live, counts)])

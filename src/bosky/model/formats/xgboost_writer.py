@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from bosky.data.schema import list_some
 from bosky.model.forest import LEAF, Forest
-from bosky.model.formats.documents import Document, encode_json
+from bosky.model.formats.documents import Document
+from bosky.model.formats.json_text import encode_json
 from bosky.model.formats.nodes import Floats, require
 from bosky.model.formats.ubjson import encode_ubjson
 from bosky.model.formats.xgboost_columns import choose_types, is_garbled_by_pandas, write_recoder
@@ -129,7 +130,7 @@ def _warn_of_differences(model: Parts) -> None:
 def _arrange_trees(model: Parts, kept: Document) -> tuple[Forest, Floats, int]:
     """The trees and base margins of the outputs that XGBoost will have, and a round's trees."""
     forest, base_margin, per_round = model.forest, model.base_margin, model.trees_per_round
-    if kept.get("booster") != "dart":
+    if kept.get("booster") != "dart" and (forest.weight != 1).any():
         weights = np.repeat(forest.weight, np.diff(forest.first_node))
         with np.errstate(over="ignore"):
             values = forest.value * weights[:, None]
@@ -140,12 +141,12 @@ def _arrange_trees(model: Parts, kept: Document) -> tuple[Forest, Floats, int]:
     if forest.width == 1 or (kept and forest.width == model.n_outputs):
         return forest, base_margin, per_round
     # Vector leaves are recent, and their layout has changed, so each output gets its own tree.
-    trees = (
-        tree._replace(value=tree.value[:, part : part + 1], output=tree.output + part)
-        for tree in map(forest.tree, range(forest.n_trees))
-        for part in range(forest.width)
-    )
-    return Forest.concatenate(trees), base_margin, per_round * forest.width
+    trees, parts = np.divmod(np.arange(forest.n_trees * forest.width), forest.width)
+    copies = forest._replace(value=forest.value[:, :0]).take(trees)
+    columns = [own.T.reshape(-1, 1) for own in np.split(forest.value, forest.first_node[1:-1])]
+    output = copies.output + parts.astype(np.int32)
+    copies = copies._replace(value=np.concatenate(columns), output=output)
+    return copies, base_margin, per_round * forest.width
 
 
 def _place_base_margin(
@@ -156,13 +157,16 @@ def _place_base_margin(
     They are float32, and before 3.1 all outputs share one.
     """
     fault = "its values are too large for XGBoost's float32; export to .onnx instead"
-    require(max(np.abs(forest.value).max(initial=0), np.abs(margins).max()) <= LARGEST, fault)
+    extremes = [forest.value.min(initial=0), forest.value.max(initial=0), *margins]
+    require(np.abs(extremes).max() <= LARGEST, fault)
     outputs, trees = np.unique(forest.output, return_index=True)
     scores = to_base_scores(margins, link)
     if (scores == scores[0]).all() or not (may_differ or len(outputs) < len(margins)):
         scores = scores[:1]
     rests = margins - to_base_margin(scores, link)
     rests[np.abs(rests) <= 1e-6 * (np.abs(margins) + (link in ("logistic", "exp")))] = 0
+    if not rests.any():
+        return forest, scores
     values = forest.value.copy()
     for output, tree in zip(outputs, trees):
         rest = rests[output : output + forest.width] / (forest.weight[tree] or np.inf)
