@@ -28,8 +28,9 @@ import bosky
 from bosky.model.packing import Stored, restore, shrink
 from bosky.model.sections import encode_parts
 
-# Never write this file again: it stands for the models that users have saved.
+# Never write these files again: they stand for the models that users have saved.
 VERSION_1 = Path(__file__).with_name("version-1.bosky")
+VERSION_1_PACKED = Path(__file__).with_name("version-1-packed.bosky")
 
 
 @pytest.fixture(scope="module")
@@ -203,6 +204,16 @@ def test_a_file_of_version_1_still_opens():
     assert_allclose(model.predict_proba(rows)[0], np.exp(margins[0]) / np.exp(margins[0]).sum())
     assert model.importance() == {"âge": 2, "city": 1, "since": 1}
     assert model.details == {"learner": "example", "history": [0.5, np.inf]}
+
+
+def test_a_file_of_version_1_with_masks_lookups_and_calibrations_still_opens():
+    model = bosky.load(VERSION_1_PACKED)
+    days = pd.to_datetime(["2024-06-03", "2024-06-08"])
+    rows = pd.DataFrame({"width": [2, 8], "depth": [7, 1.5], "shop": ["7", "13"], "sold": days})
+    assert_allclose(model.predict(rows), [4.936511917781961, 58.062025637283654], rtol=1e-12)
+    bounds = model.predict_interval(rows, coverage=0.8)
+    assert_allclose(bounds, [[-1.469672219, 11.342696055], [51.655841500, 64.468209774]])
+    assert_allclose([model.forest.cover.sum(), model.forest.gain.sum()], [92237, 725408.67507])
 
 
 @pytest.mark.process

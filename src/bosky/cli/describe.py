@@ -13,12 +13,13 @@ def run_describe(path: str, as_json: bool) -> None:
         show(model.describe())
         return
     labels = [] if model.classes is None else list(map(as_levels, classes_by_output(model.classes)))
+    columns = model.schema.to_json()["columns"]
     show_json(
         {
             "trees": model.n_trees,
             "link": model.link,
             "classes": labels[0] if len(labels) == 1 else labels or None,
-            "columns": model.schema.to_json()["columns"],
+            "columns": [{"name": c, "kind": "number"} if type(c) is str else c for c in columns],
             "top_columns": rank_columns(model),
             "details": model.details,
         }

@@ -163,7 +163,9 @@ def _value_from_json(obj: Any) -> Level:
     raise ValueError(f"The schema has {obj!r:.50} where text or a number belongs.")
 
 
-def _column_to_json(column: Column) -> dict[str, Any]:
+def _column_to_json(column: Column) -> str | dict[str, Any]:
+    if column.kind is Kind.NUMBER and not column.origin:  # Most of a wide table's are.
+        return column.name
     obj: dict[str, Any] = {"name": column.name, "kind": column.kind.value}
     if column.is_category:
         obj["levels"] = [_value_to_json(level) for level in column.levels]
@@ -177,6 +179,8 @@ def _column_to_json(column: Column) -> dict[str, Any]:
 
 
 def _column_from_json(obj: Any) -> Column:
+    if isinstance(obj, str):
+        return Column(obj)
     temporal = [kind.value for kind in TEMPORAL_KINDS]
     match obj:
         case {"name": str(name), "kind": "category", "levels": list(levels), **rest}:
@@ -195,8 +199,9 @@ def _column_from_json(obj: Any) -> Column:
 
 
 def _levels_from_json(obj: list[Any], name: str) -> tuple[Level, ...]:
-    levels = tuple(map(_value_from_json, obj))
-    is_mixed = len({isinstance(level, str) for level in levels}) > 1
-    if is_mixed or len(set(levels)) < len(levels) or any(level != level for level in levels):
+    types = set(map(type, obj))
+    levels = tuple(obj if types <= {str, int} else map(_value_from_json, obj))
+    has_nan = not types <= {str, int} and any(level != level for level in levels)
+    if (str in types and len(types) > 1) or len(set(levels)) < len(levels) or has_nan:
         raise ValueError(f"The levels of column {name!r} must be distinct and of one type.")
     return levels

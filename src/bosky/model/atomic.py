@@ -8,7 +8,9 @@ from pathlib import Path
 
 def write_atomically(path: str | os.PathLike[str], chunks: Iterable[bytes]) -> None:
     """Write `chunks` to `path`. After a failure, the earlier file is there and nothing else."""
-    target = Path(os.path.realpath(path))  # Replace what a link points to, and keep the link.
+    target = Path(path)
+    if target.is_symlink():  # Replace what it points to, and keep the link.
+        target = Path(os.path.realpath(target))
     mode = target.stat().st_mode if target.exists() else None
     if mode is not None and not stat.S_ISREG(mode):
         raise ValueError(f"cannot save to {os.fspath(path)}: it is not a regular file")
@@ -23,8 +25,10 @@ def write_atomically(path: str | os.PathLike[str], chunks: Iterable[bytes]) -> N
             if mode is not None:
                 temporary.chmod(stat.S_IMODE(mode))
             stream.writelines(chunks)
-            stream.flush()
-            os.fsync(stream.fileno())
+            if mode is not None:  # Or a power cut could cost the earlier file and the new one.
+                stream.flush()
+                os.fsync(stream.fileno())
         temporary.replace(target)
-    finally:
+    except BaseException:
         temporary.unlink(missing_ok=True)
+        raise

@@ -39,7 +39,7 @@ def pack(header: dict[str, Any], arrays: Arrays) -> list[Any]:
         blobs += [part.astype(_DTYPES[_NAMES[part.dtype]], copy=False).data for part in parts]
         form = _NAMES[array.dtype], array.shape, mask is not None, _NAMES[items.dtype]
         entries.append(dict(zip(_PROPERTIES, (name, *form, sum(part.nbytes for part in parts)))))
-    text = encode_header({**header, "arrays": entries})
+    text = encode_header(header, entries)
     size = _PREFIX.size + len(text) + sum(blob.nbytes for blob in blobs) + _CHECKSUM_SIZE
     chunks: list[Any] = [_PREFIX.pack(MAGIC, VERSION, size, len(text)), text, *blobs]
     return [*chunks, _checksum(*chunks)]

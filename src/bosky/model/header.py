@@ -10,11 +10,13 @@ MAX_NESTING = 32
 
 _TOO_DEEP = f"is nested more than {MAX_NESTING} deep"
 _FLOAT = "$float"  # JSON has no NaN or infinity, so they are written as {"$float": "nan"}.
+_PLAIN = {str, int, bool, type(None)}
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
-def encode_header(header: dict[str, Any]) -> bytes:
-    return json.dumps(_to_plain(header, "model", 1), separators=(",", ":")).encode("ascii")
+def encode_header(header: dict[str, Any], arrays: list[dict[str, Any]]) -> bytes:
+    return _encode(_to_plain(header, "model", 1) | {"arrays": arrays}).encode("ascii")
 
 
 def decode_header(text: bytes) -> dict[str, Any]:
@@ -29,7 +31,7 @@ def decode_header(text: bytes) -> dict[str, Any]:
     return header
 
 
-def _to_plain(value: object, place: str, depth: int) -> object:
+def _to_plain(value: object, place: str, depth: int) -> Any:
     """Rebuild `value` from what strict JSON holds, refusing what would not come back."""
     if isinstance(value, np.generic | np.ndarray) and value.dtype.kind in "biufU":
         value = value.tolist()
@@ -40,12 +42,15 @@ def _to_plain(value: object, place: str, depth: int) -> object:
     if isinstance(value, float):
         return {_FLOAT: repr(value)}
     if isinstance(value, list | tuple):
-        return [_to_plain(item, place, depth + 1) for item in value]
+        return [x if type(x) in _PLAIN else _to_plain(x, place, depth + 1) for x in value]
     if not isinstance(value, dict):
         raise TypeError(f"cannot save {place}: JSON cannot hold a {type(value).__name__}")
     if _FLOAT in value or not all(isinstance(key, str) for key in value):
         raise TypeError(f"cannot save {place}: its keys must be strings other than {_FLOAT!r}")
-    return {key: _to_plain(item, f"{place}.{key}", depth + 1) for key, item in value.items()}
+    return {
+        key: item if type(item) in _PLAIN else _to_plain(item, f"{place}.{key}", depth + 1)
+        for key, item in value.items()
+    }
 
 
 def _nesting(text: bytes) -> int:

@@ -1,5 +1,6 @@
 """Where each part of a model goes in its file."""
 
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -44,7 +45,7 @@ def decode_parts(stream: BinaryIO) -> dict[str, Any]:
     if parts["link"] not in tuple(LINKS):
         raise too_new(f"the link {parts['link']!r:.60}")
     schema = Schema.from_json(parts["schema"])
-    if unknown := parts["schema"].keys() - schema.to_json().keys():
+    if unknown := parts["schema"].keys() - replace(schema, columns=()).to_json().keys():
         raise too_new(f"the schema's {min(unknown)!r:.60}")
     parts["schema"] = schema
     if isinstance(parts["classes"], list) and parts["classes"]:
