@@ -106,15 +106,16 @@ def test_a_failed_round_keeps_the_earlier_ones(matrix):
     )
 
 
-def test_threads_change_nothing_and_do_not_outlive_a_call():
-    large = xgb.DMatrix(*make_table(14_000))
-    before, booster = helper_threads(), xgb.Booster(SAMPLED | {"nthread": 2}, [large])
+def test_threads_change_nothing_and_do_not_outlive_train_or_cv():
+    large = xgb.DMatrix(*make_table(24_000))
+    booster = xgb.Booster(SAMPLED | {"nthread": 2}, [large])
     for i in range(3):
         booster.update(large, i)
         booster.eval(large)
-        assert helper_threads() <= before
+    before = helper_threads()  # Those of `update` end by themselves, a little later.
     for nthread in 1, 2, 7:
         assert xgb.train(SAMPLED | {"nthread": nthread}, large, 3).save_raw() == booster.save_raw()
+    xgb.cv(SAMPLED | {"nthread": 2}, large, 2)
     assert helper_threads() <= before
 
 

@@ -47,7 +47,7 @@ class Stored(State):
         self.set_param(params or {})
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {k: v for k, v in vars(self).items() if k not in ("_session", "_crew", "_watched")}
+        state = {k: v for k, v in vars(self).items() if k not in ("_session", "_team", "_watched")}
         return state | {"_saved": self._trees.model if self._has_model else None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 from bosky.data.schema import list_some
+from bosky.runtime.team import Team
 from bosky.xgb.configuration import read_config, write_config
 from bosky.xgb.conventions import XGBoostError, reporting
 from bosky.xgb.matrix import DMatrix
@@ -11,7 +12,7 @@ from bosky.xgb.metrics import check_metric
 from bosky.xgb.models import follow_parameters, start_model
 from bosky.xgb.parameters import Parameters, read_parameters
 from bosky.xgb.predictions import Trees
-from bosky.xgb.session import Crew, Session
+from bosky.xgb.session import Session
 
 Given = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
@@ -21,7 +22,7 @@ class State:
     feature_types: list[str] | None = None
     # These serve training. They are not copied or saved.
     _session: Session | None = None
-    _crew: Crew | None = None
+    _team: Team | None = None
     _watched: tuple[DMatrix, ...] = ()
 
     def __init__(self) -> None:
@@ -45,7 +46,7 @@ class State:
                     self._saved = Trees(follow_parameters(self._saved.model, parameters))
         self._parameters = parameters
         if "nthread" in changed:
-            self._crew = None
+            self._team = None
 
     def save_config(self) -> str:
         """The parameters, as JSON in XGBoost's layout."""
@@ -96,7 +97,7 @@ class State:
     def reset(self) -> Self:
         """Free what training has prepared, and let go of its matrices."""
         self._saved = self._trees if self._has_model else None
-        self._session, self._crew, self._watched = None, None, ()
+        self._session, self._team, self._watched = None, None, ()
         return self
 
     @property

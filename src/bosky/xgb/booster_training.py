@@ -18,7 +18,7 @@ from bosky.xgb.metrics import bind_metrics, list_metrics
 from bosky.xgb.models import fit_codes, start_model
 from bosky.xgb.parameters import Parameters
 from bosky.xgb.predictions import Trees
-from bosky.xgb.session import Crew, Derive, Session
+from bosky.xgb.session import Derive, Session, start_team
 from bosky.xgb.tables import find_named_levels, learn_schema, list_codes
 
 CustomObjective = Callable[[Array, DMatrix], tuple[Array, Array]]
@@ -97,26 +97,26 @@ class Training(Stored):
                 custom += [(title, name, round(float(value), 6)) for name, value in pairs]
         return scores + custom
 
-    def hire_crew(self, dtrain: DMatrix, shared: Crew | None = None) -> Crew:
-        """The threads that train. Within a `with` block on them, they last from round to round."""
-        self._crew = shared or self._crew or Crew.for_training(dtrain, self._parameters.n_jobs)
-        return self._crew
+    def _team_for(self, dtrain: DMatrix) -> Team:
+        """It lasts from round to round, and the folds of `cv` share one."""
+        self._team = self._team or start_team(self._parameters, dtrain)
+        return self._team
 
     def _add_round(self, dtrain: DMatrix, derive: Derive | None) -> None:
         session, is_supplied = self._session, derive is not None
         if not (session and session.trains_on(dtrain) and session.is_supplied == is_supplied):
             self._adopt_features(dtrain)
             self._end_session()
-            with self.hire_crew(dtrain) as crew, dtrain.within_limit(), reporting(TypeError):
-                session = self._session = self._start_session(crew, dtrain, is_supplied)
+            with dtrain.within_limit(), reporting(TypeError):
+                session = self._session = self._start_session(dtrain, is_supplied)
         try:
-            with session.crew, dtrain.within_limit(), reporting():
+            with dtrain.within_limit(), reporting():
                 session.add_round(self._parameters, derive)
         except BaseException:
             self._end_session()  # Its finished rounds are good, but not its margins.
             raise
 
-    def _start_session(self, crew: Crew, dtrain: DMatrix, is_supplied: bool) -> Session:
+    def _start_session(self, dtrain: DMatrix, is_supplied: bool) -> Session:
         parameters = self._parameters
         parameters.refuse_unsupported()
         if not dtrain.num_row():
@@ -129,7 +129,8 @@ class Training(Stored):
         model = self._model_to_extend(dtrain)
         self._saved = Trees(model)
         others = [matrix for matrix in self._watched if matrix is not dtrain and matrix.num_row()]
-        return Session(crew, parameters, model, self.feature_names, [dtrain, *others], is_supplied)
+        team, matrices = self._team_for(dtrain), [dtrain, *others]
+        return Session(team, parameters, model, self.feature_names, matrices, is_supplied)
 
     def _model_to_extend(self, dtrain: DMatrix) -> Model:
         if not (self._saved and self._saved.model.n_trees):
@@ -175,7 +176,7 @@ class Training(Stored):
     ) -> list[tuple[str, float]]:
         parameters = self._parameters
         if session:
-            with session.crew, session.dtrain.within_limit():
+            with session.dtrain.within_limit():
                 return session.score(parameters, matrix, margins)
         if not matrix.num_row():
             raise XGBoostError("A DMatrix with no rows cannot be scored.")

@@ -16,7 +16,6 @@ from bosky.xgb.booster_training import Training
 from bosky.xgb.categories import Categories
 from bosky.xgb.conventions import XGBoostError, prefers_keywords
 from bosky.xgb.dumps import dump_trees
-from bosky.xgb.features import read_features
 from bosky.xgb.matrix import DMatrix
 from bosky.xgb.nodes import FeatureMap, read_feature_map
 from bosky.xgb.quantile_matrix import ExtMemQuantileDMatrix, QuantileDMatrix
@@ -111,7 +110,8 @@ class Booster(Training):
         """A "value" or a "margin" for each row of an array, a sparse matrix or a frame."""
         if predict_type not in ("value", "margin"):
             raise ValueError(f"predict_type must be 'value' or 'margin', not {predict_type!r}.")
-        features, trees = read_features(data, missing), self._trees.within(iteration_range)
+        trees = self._trees.within(iteration_range)
+        features = trees.read(data, missing)
         if validate_features and features.names:
             check_names(self.feature_names, features.names)
         if validate_features and (width := features.cells.shape[1]) != len(trees.model.schema):

@@ -91,7 +91,9 @@ def _read_base_score(parameters: Parameters, link: str, n_outputs: int) -> Float
 def round_base_margin(margins: Floats, link: str) -> Floats:
     """Margins that come back from a file as they went in. One rounding may lead to another."""
     for _ in range(8):
-        margins = to_base_margin(to_base_scores(margins, link), link)
+        earlier, margins = margins, to_base_margin(to_base_scores(margins, link), link)
+        if np.array_equal(margins, earlier):
+            break
     return margins
 
 

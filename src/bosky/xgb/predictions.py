@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from bosky.data.source import is_sparse
 from bosky.data.values import Array
 from bosky.model.explain.inspection import Inspection
 from bosky.model.forest import LEAF
@@ -15,7 +16,7 @@ from bosky.model.links import Floats
 from bosky.model.model import Model
 from bosky.model.predictor import Predictor
 from bosky.xgb.conventions import XGBoostError
-from bosky.xgb.features import Features, read_numbers
+from bosky.xgb.features import Features, read_features, read_numbers
 from bosky.xgb.models import take_rounds
 from bosky.xgb.tables import fit_cells, lay_out
 
@@ -54,6 +55,14 @@ class Trees:
             latest = self._latest_part = rounds, Trees(take_rounds(self.model, rounds))
         return latest[1]
 
+    def read(self, data: Any, missing: float | None) -> Features:
+        """Features for `margins` alone. The model checks a sparse matrix, so this need not."""
+        if type(data) is not np.ndarray and is_sparse(data) and missing != missing:
+            schema = self.model.schema
+            if data.shape[1:] == (len(schema),) and not schema.converted:
+                return Features(data)
+        return read_features(data, missing)
+
     def margins(self, features: Features, base_margin: Any, n_jobs: int | None) -> Floats:
         """(rows, outputs)."""
         n_rows, n_outputs = features.cells.shape[0], self.model.n_outputs
@@ -62,8 +71,9 @@ class Trees:
         if self.model.schema.converted or features.levels:
             return self._inspect(features, base_margin, n_jobs).find_margins()
         model = self._for_sparse if features.is_sparse else self.model
+        is_whole = features.cells.shape[1] == len(model.schema)
         margins = model.predict_margin(
-            fit_cells(features, len(model.schema)),
+            features.cells if is_whole else fit_cells(features, len(model.schema)),
             base_margin=None if base_margin is None else read_start(base_margin, n_rows, n_outputs),
             n_jobs=n_jobs,
         )
@@ -104,7 +114,7 @@ class Trees:
 
     @cached_property
     def _for_sparse(self) -> Model:
-        return replace(self.model, schema=replace(self.model.schema, missing=0.0))
+        return replace(self.model, schema=replace(self.model.schema, absent_is_missing=True))
 
     @cached_property
     def _predictor(self) -> Predictor:

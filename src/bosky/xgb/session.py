@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 from weakref import WeakSet
 
 import numpy as np
@@ -11,7 +11,7 @@ from bosky.data.values import Array
 from bosky.ensembles.boosting.callbacks import Scores
 from bosky.ensembles.boosting.dart import DartBooster
 from bosky.ensembles.boosting.newton_booster import NewtonBooster, weigh_classes
-from bosky.ensembles.boosting.plan import CELLS_PER_THREAD
+from bosky.ensembles.boosting.plan import count_useful_threads
 from bosky.ensembles.sample import Sample
 from bosky.model.links import Floats
 from bosky.model.model import Model
@@ -39,13 +39,11 @@ from bosky.xgb.tables import lay_out, rename
 Derive = Callable[[Floats], tuple[Array, Array]]  # From margins to gradients and hessians.
 
 
-class Crew(Team):
-    """A team that can be entered again and again. Its threads end with the outermost block."""
-
-    @classmethod
-    def for_training(cls, matrix: DMatrix, n_jobs: int | None) -> Self:
-        useful = matrix.num_row() * matrix.num_col() // CELLS_PER_THREAD
-        return cls(min(useful, n_jobs or useful, count_threads(None)) if useful > 1 else 1)
+def start_team(parameters: Parameters, dtrain: DMatrix) -> Team:
+    """As in XGBoost, there are never more threads than cores."""
+    n_useful = count_useful_threads(dtrain.num_row() * dtrain.num_col(), parameters.tree_method)
+    n_wanted = min(n_useful, parameters.n_jobs or n_useful)
+    return Team(min(n_wanted, count_threads(None)) if n_wanted > 1 else 1)
 
 
 class _Paced(NewtonBooster):
@@ -76,7 +74,7 @@ class _Supplied(Custom):
 class Session:
     def __init__(
         self,
-        crew: Crew,
+        team: Team,
         parameters: Parameters,
         model: Model,
         names: list[str] | None,
@@ -85,7 +83,7 @@ class Session:
     ) -> None:
         """Go on from `model`. The first matrix is for training, and all have their margins kept."""
         dtrain, name = matrices[0], parameters.objective
-        self.crew, self.is_supplied, self.link = crew, is_supplied, model.link
+        self.team, self.is_supplied, self.link = team, is_supplied, model.link
         self.dtrain = dtrain
         self.strangers = WeakSet[DMatrix]()  # Those that were asked about, but are not kept.
         self._stamps = [(matrix, matrix.n_changes) for matrix in matrices]
@@ -128,7 +126,7 @@ class Session:
         kind = _Dropping if settings.dropout else _Paced
         self._earlier, self._engine = (
             model,
-            kind(crew, objective, settings, training, others, model),
+            kind(team, objective, settings, training, others, model),
         )
 
     @property
@@ -157,7 +155,7 @@ class Session:
     ) -> list[tuple[str, float]]:
         key = matrix, parameters.get("eval_metric")
         if key not in self._scorers:
-            self._scorers[key] = bind_metrics(parameters, self.link, matrix, margins, self.crew)
+            self._scorers[key] = bind_metrics(parameters, self.link, matrix, margins, self.team)
         return [(name, score()) for name, score in self._scorers[key]]
 
     def to_model(self) -> Model:

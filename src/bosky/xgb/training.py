@@ -60,7 +60,7 @@ def train(
 
     listed = list_callbacks(callbacks, verbose_eval, False, early_stopping_rounds, maximize)
     epochs = Epochs(booster, listed, advance)
-    with booster.hire_crew(dtrain):
+    with booster._team_for(dtrain):
         epochs.run(check_integer("num_boost_round", num_boost_round))
     if evals_result is not None:
         evals_result.update(epochs.log)
@@ -128,9 +128,9 @@ def cv(
 
     listed = list_callbacks(callbacks, verbose_eval, show_stdv, early_stopping_rounds, maximize)
     epochs = Epochs(FoldedBooster(packs), listed, advance)
-    with packs[0].bst.hire_crew(packs[0].dtrain) as crew:
+    with packs[0].bst._team_for(packs[0].dtrain) as team:
         for pack in packs:
-            pack.bst.hire_crew(pack.dtrain, crew)
+            pack.bst._team = team
         epochs.run(check_integer("num_boost_round", num_boost_round))
     if epochs.is_stopped and (best := packs[0].bst.attr("best_iteration")) is not None:
         columns = {name: values[: int(best) + 1] for name, values in columns.items()}

@@ -19,6 +19,11 @@ CELLS_PER_THREAD = 30_000
 SORTED_CELL_COST = 3  # In a small table, against a cell of the histogram search.
 
 
+def count_useful_threads(n_cells: int, tree_method: str) -> int:
+    cost = 1 if tree_method == "hist" else SORTED_CELL_COST
+    return max(1, cost * n_cells // CELLS_PER_THREAD)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     objective: Objective
@@ -32,8 +37,7 @@ class Plan:
 
     def start_team(self) -> Team:
         n_cells = self.training.table.n_rows * self.training.table.n_columns
-        cost = 1 if self.settings.tree_method == "hist" else SORTED_CELL_COST
-        return Team(max(1, min(self.n_threads, cost * n_cells // CELLS_PER_THREAD)))
+        return Team(min(self.n_threads, count_useful_threads(n_cells, self.settings.tree_method)))
 
     def start_booster(
         self, team: Team, training: Sample, validation: Sequence[Sample]
