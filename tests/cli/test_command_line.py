@@ -25,7 +25,7 @@ def test_help_and_version_import_nothing_heavy(option):
     command = [sys.executable, "-X", "importtime", "-m", "bosky", option]
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "typer" in imported
+    assert "click" in imported
     assert not imported & {"numba", "numpy", "sklearn"}
 
 

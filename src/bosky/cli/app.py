@@ -4,67 +4,61 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
-from typer import Argument, Option
+import click
 
 from bosky import __version__
 from bosky.cli.console import say, telling_of_warnings
 from bosky.cli.flags import (
-    Data,
-    Ids,
-    Json,
-    ModelFile,
     Recipe,
-    Threads,
-    read_options,
-    read_recipe,
-    read_roles,
-    with_flags,
+    flag,
+    with_data,
+    with_ids,
+    with_json,
+    with_model,
+    with_options,
+    with_recipe,
+    with_roles,
+    with_threads,
 )
 from bosky.cli.paths import check_output, spooled
 from bosky.data.files.options import Options, Roles
 
-app = typer.Typer(
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+Data = tuple[str, ...]
+
+_ON_DATA = "DATA is CSV, TSV, Parquet, xlsx or LIBSVM files, a pattern, or - for standard input."
+_INTERRUPTED = 130
 
 
-@app.callback(invoke_without_command=True)
-def root(
-    context: typer.Context,
-    version: Annotated[bool, Option("--version", help="Show the version and exit.")] = False,
-) -> None:
+@click.group(invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="bosky %(version)s")
+@click.pass_context
+def app(context: click.Context) -> None:
     """Fast tree models for tables."""
-    if version:
-        print(f"bosky {__version__}")
-        raise typer.Exit
     if context.invoked_subcommand is None:
         print(context.get_help())
 
 
-@app.command()
-@with_flags(recipe=read_recipe, options=read_options)
+@app.command(epilog=_ON_DATA)
+@with_data
+@flag("--out", "MODEL", "Where to save the model.", type=Path, required=True)
+@with_recipe
+@flag(
+    "--holdout",
+    "SHARE",
+    "The rows to score on; 0 for none. Default: 0.2, but at most 10,000 rows.",
+    type=click.FloatRange(0, 0.9),
+)
+@with_threads
+@with_json
+@with_options
 def train(
     data: Data,
-    *,
-    out: Annotated[Path, Option(metavar="MODEL", help="Where to save the model.")],
+    out: Path,
     recipe: Recipe,
-    holdout: Annotated[
-        float | None,
-        Option(
-            min=0,
-            max=0.9,
-            metavar="SHARE",
-            help="The rows to score on; 0 for none. Default: 0.2, but at most 10,000 rows.",
-        ),
-    ] = None,
-    threads: Threads = None,
-    as_json: Json = False,
+    holdout: float | None,
+    threads: int | None,
+    as_json: bool,
     options: Options,
 ) -> None:
     """Train a model, score it on held-out rows, and save it."""
@@ -77,24 +71,25 @@ def train(
         run_train(job, recipe, holdout, out, as_json)
 
 
-@app.command()
-@with_flags(options=read_options)
+@app.command(epilog=_ON_DATA)
+@with_model
+@with_data
+@flag("--out", "FILE", "A .csv, .tsv, .jsonl or .parquet file. Default: print CSV.", type=Path)
+@with_ids
+@flag("--interval", "COVERAGE", "Add bounds that hold this share of true values: 0.9.", type=float)
+@flag("--shap", None, "Add each column's part in the result.", is_flag=True)
+@with_threads
+@with_json
+@with_options
 def predict(
-    model: ModelFile,
+    model: str,
     data: Data,
-    *,
-    out: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="A .csv, .tsv, .jsonl or .parquet file. Default: print CSV."),
-    ] = None,
-    ids: Ids = None,
-    interval: Annotated[
-        float | None,
-        Option(metavar="COVERAGE", help="Add bounds that hold this share of true values: 0.9."),
-    ] = None,
-    shap: Annotated[bool, Option("--shap", help="Add each column's part in the result.")] = False,
-    threads: Threads = None,
-    as_json: Json = False,
+    out: Path | None,
+    ids: tuple[str, ...],
+    interval: float | None,
+    shap: bool,
+    threads: int | None,
+    as_json: bool,
     options: Options,
 ) -> None:
     """Predict each row, in order."""
@@ -106,20 +101,18 @@ def predict(
     from bosky.cli.predict import Extras, run_predict
 
     with spooled(data) as paths:
-        extras = Extras(tuple(ids or ()), interval, shap)
-        run_predict(model, paths, options, extras, out, threads, as_json)
+        run_predict(model, paths, options, Extras(ids, interval, shap), out, threads, as_json)
 
 
-@app.command()
-@with_flags(roles=read_roles, options=read_options)
+@app.command(epilog=_ON_DATA)
+@with_model
+@with_data
+@with_roles
+@with_threads
+@with_json
+@with_options
 def evaluate(
-    model: ModelFile,
-    data: Data,
-    *,
-    roles: Roles,
-    threads: Threads = None,
-    as_json: Json = False,
-    options: Options,
+    model: str, data: Data, roles: Roles, threads: int | None, as_json: bool, options: Options
 ) -> None:
     """Score a model on rows whose target is known."""
     from bosky.cli.judge import run_evaluate
@@ -128,16 +121,15 @@ def evaluate(
         run_evaluate(model, paths, options, roles, threads, as_json)
 
 
-@app.command()
-@with_flags(recipe=read_recipe, options=read_options)
+@app.command(epilog=_ON_DATA)
+@with_data
+@with_recipe
+@flag("--folds", "N", "The number of folds.", type=click.IntRange(2), default=5, show_default=True)
+@with_threads
+@with_json
+@with_options
 def cv(
-    data: Data,
-    *,
-    recipe: Recipe,
-    folds: Annotated[int, Option(min=2, metavar="N", help="The number of folds.")] = 5,
-    threads: Threads = None,
-    as_json: Json = False,
-    options: Options,
+    data: Data, recipe: Recipe, folds: int, threads: int | None, as_json: bool, options: Options
 ) -> None:
     """Score a learner by cross-validation."""
     from bosky.cli.job import prepare
@@ -147,16 +139,13 @@ def cv(
         run_cv(job, recipe, folds, as_json)
 
 
-@app.command()
-@with_flags(roles=read_roles, options=read_options)
-def report(
-    model: ModelFile,
-    data: Data,
-    *,
-    out: Annotated[Path, Option(metavar="FILE.html", help="Where to write the page.")],
-    roles: Roles,
-    options: Options,
-) -> None:
+@app.command(epilog=_ON_DATA)
+@with_model
+@with_data
+@flag("--out", "FILE.html", "Where to write the page.", type=Path, required=True)
+@with_roles
+@with_options
+def report(model: str, data: Data, out: Path, roles: Roles, options: Options) -> None:
     """Write a page of charts on how a model does, and why."""
     check_output(out, [model, *data])
 
@@ -167,20 +156,19 @@ def report(
 
 
 @app.command()
-def describe(model: ModelFile, as_json: Json = False) -> None:
+@with_model
+@with_json
+def describe(model: str, as_json: bool) -> None:
     """Say what a model is, and which columns it relies on."""
     from bosky.cli.describe import run_describe
 
     run_describe(model, as_json)
 
 
-@app.command()
-def export(
-    model: ModelFile,
-    file: Annotated[
-        Path, Argument(metavar="FILE", help="A .onnx file, or XGBoost's .json or .ubj.")
-    ],
-) -> None:
+@app.command(epilog="FILE is a .onnx file, or XGBoost's .json or .ubj.")
+@with_model
+@click.argument("file", type=Path)
+def export(model: str, file: Path) -> None:
     """Write a model for another library."""
     check_output(file, [model])
 
@@ -192,16 +180,15 @@ def export(
 
 @app.command()
 def warmup() -> None:
-    """Compile every learner now, so that no later run waits for it."""
+    """Compile every learner now, so that no later run waits."""
     from bosky.cli.warmup import run_warmup
 
     run_warmup()
 
 
 @app.command()
-def demo(
-    out: Annotated[Path | None, Option(help="Keep the model in this file.", dir_okay=False)] = None,
-) -> None:
+@flag("--out", "MODEL", "Keep the model here.", type=click.Path(dir_okay=False, path_type=Path))
+def demo(out: Path | None) -> None:
     """Train, score, save and reload a model on a real table."""
     if out is not None:
         check_output(out, [])
@@ -221,7 +208,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # The reader has had enough. Python would complain again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
-    except typer.TyperException as error:
+    except click.Abort:
+        return _INTERRUPTED
+    except click.ClickException as error:
         say(error.format_message())
     except MemoryError:
         say("There is not enough memory. To train on a large table, see --memory-limit.")

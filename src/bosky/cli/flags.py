@@ -4,9 +4,9 @@ import functools
 import inspect
 from collections.abc import Callable
 from enum import StrEnum
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from typer import Argument, Option
+import click
 
 from bosky.data.files.options import Options, Roles
 
@@ -33,126 +33,109 @@ class Recipe(NamedTuple):
     roles: Roles
     task: Task | None
     learner: Learner
-    settings: list[str]
+    settings: tuple[str, ...]
     seed: int
     memory_limit: str | None
 
 
-def _flag(name: str, metavar: str, text: str) -> Any:
-    return Option(name, metavar=metavar, help=text, show_default=False)
+Decorator = Callable[[Any], Any]
 
 
-Data = Annotated[
-    list[str],
-    Argument(
-        metavar="DATA...",
-        help="CSV, TSV, Parquet, xlsx or LIBSVM files, a pattern, or - for standard input.",
-    ),
-]
-ModelFile = Annotated[str, Argument(metavar="MODEL", help="A saved model.")]
-Json = Annotated[bool, Option("--json", help="Write the results as JSON.")]
-Threads = Annotated[int | None, Option(min=1, metavar="N", help="Default: all processors.")]
-Target = Annotated[
-    str | None,
-    _flag("--target", "COLUMN", "The column to predict: a name, a position from 1, or 'last'."),
-]
-Weight = Annotated[str | None, _flag("--weight", "COLUMN", "The weight of each row.")]
-Query = Annotated[str | None, _flag("--query", "COLUMN", "The query or group of each row.")]
-Ids = Annotated[
-    list[str] | None, _flag("--id", "COLUMN", "An identifier, to copy beside the predictions.")
-]
+def flag(names: str, metavar: str | None, text: str, **more: Any) -> Decorator:
+    """`names` may add to the flag the keyword that the command takes it by."""
+    return click.option(*names.split(), metavar=metavar, help=text, **more)
 
 
-def read_recipe(
-    target: Target = None,
-    task: Annotated[Task | None, Option(help="Default: inferred from the target.")] = None,
-    learner: Annotated[Learner, Option(help="The kind of model.")] = Learner.BOOST,
-    settings: Annotated[
-        list[str] | None, _flag("--set", "KEY=VALUE", "A parameter of the learner.")
-    ] = None,
-    ignored: Annotated[
-        list[str] | None, _flag("--ignore", "COLUMN", "A column not to learn from.")
-    ] = None,
-    ids: Ids = None,
-    weight: Weight = None,
-    query: Query = None,
-    seed: Annotated[int, Option(min=0, max=2**32 - 1, metavar="N", help="For random draws.")] = 0,
-    memory_limit: Annotated[
-        str | None, _flag("--memory-limit", "SIZE", "Such as 2GB. The rest goes to scratch files.")
-    ] = None,
-) -> Recipe:
-    roles = Roles(target, weight, query, tuple(ids or ()), tuple(ignored or ()))
-    return Recipe(roles, task, learner, settings or [], seed, memory_limit)
+def gather(keyword: str, *flags: Decorator) -> Callable[[Callable[..., Any]], Decorator]:
+    """Make a function of these flags into a decorator, which passes a command its result."""
+
+    def decorate(read: Callable[..., Any], command: Any) -> Any:
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            own = {name: given.pop(name) for name in inspect.signature(read).parameters}
+            command(**given, **{keyword: read(**own)})
+
+        return functools.reduce(lambda inner, add: add(inner), reversed(flags), run)
+
+    return lambda read: functools.partial(decorate, read)
 
 
-def read_roles(target: Target = None, weight: Weight = None, query: Query = None) -> Roles:
+def _choose_from(names: type[StrEnum]) -> Any:
+    return click.Choice(list(map(str, names)))
+
+
+with_data = click.argument("data", nargs=-1, required=True)
+with_model = click.argument("model")
+with_json = flag("--json as_json", None, "Write the results as JSON.", is_flag=True)
+with_threads = flag("--threads", "N", "Default: all processors.", type=click.IntRange(1))
+with_ids = flag("--id ids", "COLUMN", "An identifier, to copy beside predictions.", multiple=True)
+_ROLES = (
+    flag("--target", "COLUMN", "The column to predict: a name, a position from 1, or 'last'."),
+    flag("--weight", "COLUMN", "The weight of each row."),
+    flag("--query", "COLUMN", "The query or group of each row."),
+)
+
+
+@gather("roles", *_ROLES)
+def with_roles(target: str | None, weight: str | None, query: str | None) -> Roles:
     return Roles(target, weight, query)
 
 
-def read_options(
-    separator: Annotated[
-        str | None, _flag("--separator", "CHARACTER", "Between cells, or 'tab' or 'space'.")
-    ] = None,
-    encoding: Annotated[str, Option(metavar="NAME", help="Such as cp1252 or utf-16.")] = "utf-8",
-    header: Annotated[
-        bool | None, Option("--header/--no-header", help="Whether the columns have names.")
-    ] = None,
-    skip: Annotated[int | None, _flag("--skip", "N", "The rows above the header.")] = None,
-    no_quotes: Annotated[bool, Option("--no-quotes", help='Read " as any other letter.')] = False,
-    sheet: Annotated[str | None, _flag("--sheet", "NAME", "Default: the first.")] = None,
-    decimal: Annotated[
-        str | None, _flag("--decimal", ".|,", "The decimal mark, where 1,234 leaves doubt.")
-    ] = None,
-    dates: Annotated[
-        str | None, _flag("--dates", "dmy|mdy|ymd", "The order, where 3/4/2024 leaves doubt.")
-    ] = None,
-    missing: Annotated[
-        list[str] | None, _flag("--missing", "TEXT", "One more spelling of a missing value.")
-    ] = None,
-    text: Annotated[
-        list[str] | None, _flag("--text", "COLUMN", "A column of categories, taken as written.")
-    ] = None,
-    numbers: Annotated[
-        list[str] | None,
-        _flag("--number", "COLUMN", "A column of numbers, though they look like 007."),
-    ] = None,
+@gather(
+    "recipe",
+    *_ROLES,
+    with_ids,
+    flag("--ignore ignored", "COLUMN", "A column not to learn from.", multiple=True),
+    flag("--task", None, "Default: inferred from the target.", type=_choose_from(Task)),
+    flag("--learner", None, "Default: boost.", type=_choose_from(Learner), default="boost"),
+    flag("--set settings", "KEY=VALUE", "A parameter of the learner.", multiple=True),
+    flag("--seed", "N", "For random draws.", type=click.IntRange(0, 2**32 - 1), default=0),
+    flag("--memory-limit", "SIZE", "Such as 2GB. The rest goes to scratch files."),
+)
+def with_recipe(
+    target: str | None,
+    weight: str | None,
+    query: str | None,
+    ids: tuple[str, ...],
+    ignored: tuple[str, ...],
+    task: str | None,
+    learner: str,
+    settings: tuple[str, ...],
+    seed: int,
+    memory_limit: str | None,
+) -> Recipe:
+    roles = Roles(target, weight, query, ids, ignored)
+    return Recipe(roles, Task(task) if task else None, Learner(learner), settings, seed, memory_limit)
+
+
+@gather(
+    "options",
+    flag("--separator", "CHARACTER", "Between cells, or 'tab' or 'space'."),
+    flag("--encoding", "NAME", "Such as cp1252 or utf-16.", default="utf-8", show_default=True),
+    flag("--header/--no-header", None, "Whether the columns have names.", default=None),
+    flag("--skip", "N", "The rows above the header.", type=int),
+    flag("--no-quotes", None, 'Read " as any other letter.', is_flag=True),
+    flag("--sheet", "NAME", "Default: the first."),
+    flag("--decimal", ".|,", "The decimal mark, where 1,234 leaves doubt."),
+    flag("--dates", "dmy|mdy|ymd", "The order, where 3/4/2024 leaves doubt."),
+    flag("--missing", "TEXT", "One more spelling of a missing value.", multiple=True),
+    flag("--text", "COLUMN", "A column of categories, taken as written.", multiple=True),
+    flag("--number numbers", "COLUMN", "A column of numbers, though like 007.", multiple=True),
+)
+def with_options(
+    separator: str | None,
+    encoding: str,
+    header: bool | None,
+    skip: int | None,
+    no_quotes: bool,
+    sheet: str | None,
+    decimal: str | None,
+    dates: str | None,
+    missing: tuple[str, ...],
+    text: tuple[str, ...],
+    numbers: tuple[str, ...],
 ) -> Options:
-    return Options(
-        separator={"tab": "\t", r"\t": "\t", "space": " "}.get(separator or "", separator),
-        encoding=encoding,
-        quotes=not no_quotes,
-        header=header,
-        skip=skip,
-        sheet=sheet,
-        decimal={"point": ".", "comma": ","}.get(decimal or "", decimal),
-        dates=dates and dates.lower(),
-        missing=tuple(missing or ()),
-        text=tuple(text or ()),
-        numbers=tuple(numbers or ()),
-    )
-
-
-def with_flags(**groups: Callable[..., Any]) -> Callable[[Callable[..., None]], Any]:
-    """Give a command the flags of each function, and pass it the result under that keyword."""
-
-    def decorate(command: Callable[..., None]) -> Any:
-        flags = {name: inspect.signature(group).parameters for name, group in groups.items()}
-
-        @functools.wraps(command)
-        def run(**given: Any) -> None:
-            results = {
-                name: group(**{flag: given.pop(flag) for flag in flags[name]})
-                for name, group in groups.items()
-            }
-            command(**given, **results)
-
-        parameters = [
-            parameter.replace(kind=parameter.KEYWORD_ONLY)
-            for name, own in inspect.signature(command).parameters.items()
-            for parameter in (flags[name].values() if name in flags else [own])
-        ]
-        vars(run)["__signature__"] = inspect.Signature(parameters)
-        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return run
-
-    return decorate
+    separator = {"tab": "\t", r"\t": "\t", "space": " "}.get(separator or "", separator)
+    decimal = {"point": ".", "comma": ","}.get(decimal or "", decimal)
+    layout = separator, encoding, not no_quotes, header, skip, sheet
+    return Options(*layout, decimal, dates and dates.lower(), missing, text, numbers)
