@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 from sklearn.datasets import load_breast_cancer
 
@@ -65,6 +66,22 @@ def test_demo_keeps_the_model_when_asked(tmp_path):
     assert main(["demo", "--out", str(path)]) == 0
     table = load_breast_cancer()
     assert (bosky.load(path).predict(table.data) == table.target_names[table.target]).mean() > 0.9
+
+
+@pytest.mark.process
+def test_the_process_does_without_pandas(homes):
+    homes["seen"] = homes["listed"] + pd.to_timedelta(homes.index + 1, "ns")
+    homes.to_parquet("homes.parquet")
+    for line in [
+        "train homes.parquet --target price --out m --set n_estimators=5",
+        "predict m homes.parquet --id seen --out p.jsonl",
+        "report m homes.parquet --out m.html",
+    ]:
+        command = [sys.executable, "-X", "importtime", "-m", "bosky", *line.split()]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr[-500:]
+        assert "pandas.core" not in done.stderr
+    assert pd.read_json("p.jsonl", lines=True)["seen"].map(pd.Timestamp).equals(homes["seen"])
 
 
 @pytest.mark.process

@@ -105,7 +105,9 @@ def with_recipe(
     memory_limit: str | None,
 ) -> Recipe:
     roles = Roles(target, weight, query, ids, ignored)
-    return Recipe(roles, Task(task) if task else None, Learner(learner), settings, seed, memory_limit)
+    return Recipe(
+        roles, Task(task) if task else None, Learner(learner), settings, seed, memory_limit
+    )
 
 
 @gather(

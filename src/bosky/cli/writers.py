@@ -77,7 +77,11 @@ def _disarm(text: Any) -> Any:
 
 def _write_json_lines(tables: Iterable[Any]) -> Iterator[bytes]:
     for table in tables:
-        rows = strict_json(table.to_pylist())
+        # Python's own dates and times cannot hold nanoseconds.
+        columns = [
+            c.cast(pa.string()) if pa.types.is_temporal(c.type) else c for c in table.columns
+        ]
+        rows = strict_json(pa.table(columns, table.column_names).to_pylist())
         yield "".join(json.dumps(row, default=str) + "\n" for row in rows).encode()
 
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bosky.data.files.cells import FAMILIES, Cells
+from bosky.data.files.dates import has_nanoseconds
 from bosky.data.files.evidence import FEW_WORDS, Evidence
 from bosky.data.files.levels import KnownLevels, NewLevels
 from bosky.data.files.options import DATE_ORDERS, DECIMAL_MARKS
@@ -61,7 +62,10 @@ class FileColumn(ABC):
         """An Arrow array."""
 
     def _read(self, cells: Cells) -> Any:
-        return self._hide_missing(cells.read(self.evidence.fitting[0]))
+        array = cells.read(self.evidence.fitting[0])
+        if pa.types.is_temporal(array.type) and not cells.plain and has_nanoseconds(cells.values):
+            note(f"Column {self.name!r} is read to the microsecond. Parquet keeps nanoseconds.")
+        return self._hide_missing(array)
 
     def _hide_missing(self, array: Any) -> Any:
         """The cells that --missing names, by value: -999 stands for -999.0 too."""

@@ -36,12 +36,16 @@ _DAY_SECONDS = 86_400
 _PROBED_CELLS = 32
 
 
+def has_nanoseconds(text: Any) -> bool:
+    """They are cut off, since 64 bits of them span too few centuries."""
+    return bool(pc.match_substring_regex(text, r":\d\d[.,]\d{6}0*[1-9]").true_count)
+
+
 def read_iso_dates(text: Any) -> dict[str, Any]:
     """As `read_dates`, in a fraction of its time, if all the cells follow ISO 8601. Else {}."""
     try:
-        text[:_PROBED_CELLS].cast(
-            pa.timestamp("us")
-        )  # A cast goes on to the end, even if it fails.
+        # A cast goes on to the end, even if it fails.
+        text[:_PROBED_CELLS].cast(pa.timestamp("us"))
         return dict.fromkeys(DATE_ORDERS, text.cast(pa.timestamp("us")))
     except pa.ArrowInvalid:
         return {}
