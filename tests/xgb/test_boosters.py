@@ -1,5 +1,6 @@
 import copy
 import pickle
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -313,3 +314,12 @@ def test_refused_predictions_leave_training_as_it_was(matrix):
             booster.predict(wide)
     booster.update(matrix, 1)
     assert booster.num_boosted_rounds() == 2
+
+
+def test_weights_too_small_for_any_split_are_warned_of():
+    tiny = xgb.DMatrix(X, Y, weight=np.full(len(Y), 1e-8))
+    with pytest.warns(UserWarning, match="No tree has a split.*min_child_weight=1.*1e-08"):
+        xgb.train({}, tiny, 2)
+    with warnings.catch_warnings(action="error"):
+        xgb.train({"verbosity": 0}, tiny, 2)
+        xgb.train({"min_child_weight": 0, "lambda": 0}, tiny, 2)

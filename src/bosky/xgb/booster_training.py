@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from bosky.data.values import Array
+from bosky.estimators.booster.penalties import measure_extent, warn_of_heavy_penalties
 from bosky.model.links import LINKS, Floats
 from bosky.model.model import Model
 from bosky.runtime.team import Team
 from bosky.xgb.booster_files import Stored
-from bosky.xgb.config import get_config
 from bosky.xgb.conventions import XGBoostError, prefers_keywords, reporting
 from bosky.xgb.matrix import DMatrix
 from bosky.xgb.metrics import bind_metrics, list_metrics
@@ -150,9 +150,13 @@ class Training(Stored):
     def _warn_of_unused(self) -> None:
         unused = self._parameters.find_unused() - self._reported
         self._reported |= unused
-        verbosity = self._parameters.get("verbosity", get_config()["verbosity"])
-        if unused and verbosity and self._parameters["validate_parameters"]:
+        if unused and self._parameters.may_warn and self._parameters["validate_parameters"]:
             warnings.warn(f"bosky.xgb does not use: {', '.join(sorted(unused))}.", stacklevel=5)
+
+    def _warn_of_heavy_penalties(self) -> None:
+        if self._session and self._parameters.may_warn:
+            extent = measure_extent(self._session.training)
+            warn_of_heavy_penalties(self._parameters, self._trees.model, extent)
 
     def _kept_margins(self, matrix: DMatrix) -> Floats | None:
         """(outputs, rows), if training keeps them. It starts to for a matrix that comes again."""

@@ -130,6 +130,10 @@ class Parameters(dict[str, Any]):
         n_threads: int = self["nthread"] if self["nthread"] > 0 else get_config()["nthread"]
         return n_threads or None
 
+    @property
+    def may_warn(self) -> bool:
+        return bool(self.get("verbosity", get_config()["verbosity"]))
+
     def of_objective(self, objective: str) -> dict[str, Any]:
         """The parameters that belong to this objective alone."""
         names = [name for name, owners in OBJECTIVES_OF.items() if objective in owners]

@@ -115,7 +115,7 @@ class Session:
             others.append(training)
             self._sample_of[dtrain] = len(others)
             training, weights = read(dtrain, rows)._replace(targets=targets[rows]), weights[rows]
-        training = training._replace(weights=weights)
+        self.training = training = training._replace(weights=weights)
 
         is_estimated = parameters["boost_from_average"] and "base_score" not in parameters
         if is_estimated and not (model.n_trees or is_supplied or name == AFT):

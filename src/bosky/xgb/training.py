@@ -62,6 +62,7 @@ def train(
     epochs = Epochs(booster, listed, advance)
     with booster._team_for(dtrain):
         epochs.run(check_integer("num_boost_round", num_boost_round))
+    booster._warn_of_heavy_penalties()
     if evals_result is not None:
         evals_result.update(epochs.log)
     trained: Booster = epochs.model

@@ -162,7 +162,7 @@ class BoosterEstimator(BoosterSignature):
         return sample
 
     def _keep_outcome(self, outcome: Outcome, extent: Extent, **more_attributes: Any) -> None:
-        warn_of_heavy_penalties(self, outcome.model, extent)
+        warn_of_heavy_penalties(vars(self), outcome.model, extent)
         self._keep(
             outcome.model,
             n_estimators_=outcome.model.n_rounds,

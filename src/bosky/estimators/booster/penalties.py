@@ -1,6 +1,7 @@
 """Warns when a penalty is so large, for the scale of the weights, that nothing is learnt."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from bosky.ensembles.sample import Sample
@@ -25,13 +26,13 @@ def measure_extent(training: Sample) -> Extent:
     return Extent(combine(training.table.n_rows), training.mean_weight, least < largest)
 
 
-def warn_of_heavy_penalties(estimator: Any, model: Model, extent: Extent) -> None:
-    given = [f"{name}={value}" for name in _PENALTIES if (value := getattr(estimator, name))]
+def warn_of_heavy_penalties(parameters: Mapping[str, Any], model: Model, extent: Extent) -> None:
+    given = [f"{name}={value}" for name in _PENALTIES if (value := parameters[name])]
     if not (given and model.n_trees and extent.has_varied_targets):
         return
     if model.n_trees == len(model.forest.feature):
         problem = "No tree has a split, so the model is a constant"
-    elif float(estimator.reg_lambda or 0) > _CRUSHING_LAMBDA * extent.mean_weight * extent.n_rows:
+    elif (parameters["reg_lambda"] or 0) > _CRUSHING_LAMBDA * extent.mean_weight * extent.n_rows:
         problem = "reg_lambda far outweighs all the rows, so the model is almost a constant"
     else:
         return
