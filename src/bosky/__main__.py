@@ -18,7 +18,7 @@ class _WithoutPandas:
 
 
 def start() -> None:
-    sys.meta_path.insert(0, _WithoutPandas)  # type: ignore[arg-type]
+    sys.meta_path.insert(0, _WithoutPandas)
     # Imports leave so many objects that looking among them for cycles would be slow.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     status = main()
