@@ -12,7 +12,7 @@ from bosky.binning.sorting import sort_rows, sorting_scratch
 from bosky.data.table import Table
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.team import Team
-from bosky.runtime.vectors import select
+from bosky.runtime.vectors import rint, select
 
 SAMPLED_ROWS_PER_BIN = 128
 MIN_SAMPLED_ROWS = 2**15
@@ -90,21 +90,56 @@ def find_cuts(
 @task
 def _cut_column(column: int, worker: int, batch: Batch) -> None:
     values, edges = batch.values[column], batch.edges[column]
-    rows, distinct, masses = batch.rows[worker], batch.distinct[worker], batch.masses[worker]
-    n_present = sort_rows(values, rows, batch.scratch[worker])
-    n_values, n_zeros, mass = 0, 0, 0.0
-    distinct[0] = 0.0  # If no value is present, a guess like any other, which binning will check.
-    for i in range(n_present):
-        value = values[rows[i]]
-        is_new = i == 0 or value != values[rows[i - 1]]
-        n_values, n_zeros = n_values + is_new, n_zeros + (value == 0)
-        mass = select(is_new, 0.0, mass) + (batch.weights[rows[i]] if len(batch.weights) else 1.0)
-        distinct[n_values - 1], masses[n_values - 1] = value, mass
+    distinct, masses = batch.distinct[worker], batch.masses[worker]
+    n_zeros = n_missing = 0
+    for i in range(len(values)):
+        n_zeros, n_missing = n_zeros + (values[i] == 0), n_missing + (values[i] != values[i])
+    batch.n_default[column] = max(n_zeros, n_missing)
 
-    batch.n_default[column] = max(n_zeros, len(values) - n_present)
+    distinct[0] = 0.0  # If no value is present, a guess like any other, which binning will check.
+    n_values = _tally_counts(batch, worker, values) or _tally_sorted(batch, worker, values)
     batch.n_edges[column] = place_cuts(distinct[:n_values], masses[:n_values], edges)
     for i in range(batch.n_edges[column]):
         values[i] = distinct[i] if n_values <= len(edges) else math.nan
+
+
+@kernel
+def _tally_sorted(batch: Batch, worker: int, values: NDArray[np.float64]) -> int:
+    """List the distinct values in order, with their masses, and count them."""
+    rows, distinct, masses = batch.rows[worker], batch.distinct[worker], batch.masses[worker]
+    n_values, mass = 0, 0.0
+    for i in range(sort_rows(values, rows, batch.scratch[worker])):
+        value = values[rows[i]]
+        is_new = i == 0 or value != values[rows[i - 1]]
+        n_values += is_new
+        mass = select(is_new, 0.0, mass) + (batch.weights[rows[i]] if len(batch.weights) else 1.0)
+        distinct[n_values - 1], masses[n_values - 1] = value, mass
+    return n_values
+
+
+@kernel
+def _tally_counts(batch: Batch, worker: int, values: NDArray[np.float64]) -> int:
+    """The same without sorting, for flags, counts and years. It gives 0 for any other column."""
+    counts, distinct, masses = batch.rows[worker], batch.distinct[worker], batch.masses[worker]
+    largest = 0
+    for i in range(len(values)):
+        is_count = (values[i] >= 0) & (values[i] < len(values)) & (values[i] == rint(values[i]))
+        other = select(values[i] == values[i], len(values), -1)
+        counts[i] = int(select(is_count, values[i], other))
+        largest = max(largest, counts[i])
+    if largest == len(values) or len(batch.weights):
+        return 0
+    for count in range(largest + 1):
+        masses[count] = 0.0
+    for i in range(len(values)):
+        if counts[i] >= 0:
+            masses[counts[i]] += 1
+    n_values = 0
+    for count in range(largest + 1):
+        if masses[count]:
+            distinct[n_values], masses[n_values] = count, masses[count]
+            n_values += 1
+    return n_values
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Finds every row's bin in the dense features."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,10 @@ from bosky.data.cells import Cells, read_column
 from bosky.data.table import Table
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.team import Team
-from bosky.runtime.vectors import select
+from bosky.runtime.vectors import LANES, count_true, join, load, minimum, select
 
 TASK_CELLS = 2**17
+WIDTH = 2 * LANES  # Edges that are compared with a value at once.
 
 
 class Binned(NamedTuple):
@@ -38,6 +39,7 @@ class Binning(NamedTuple):
     has_unexpected: NDArray[np.bool_]
     values: NDArray[np.float64]
     codes: NDArray[np.int64]
+    signposts: NDArray[np.float64]  # Evenly spaced edges.
 
 
 def bin_densely(
@@ -46,9 +48,14 @@ def bin_densely(
     features: Features,
     cuts: dict[int, Cuts] | None,
     bins: NDArray[np.uint8] | None = None,
+    columns: Sequence[int] | None = None,
 ) -> Binned:
-    """Values are checked against those that the `cuts` expect. Given `bins`, write into them."""
-    columns, n_columns = np.flatnonzero(~features.is_listed), len(features.is_listed)
+    """Values are checked against those that the `cuts` expect.
+
+    Given `bins`, write into them: all the dense columns, or only these `columns`.
+    """
+    chosen = np.flatnonzero(~features.is_listed) if columns is None else np.array(columns, np.int64)
+    n_columns = len(features.is_listed)
     if bins is None:
         bins = np.empty((features.row.max() + 1, sum(table.n_rows for table in tables)), np.uint8)
     expected = np.full(len(features.edges), np.nan)
@@ -57,9 +64,9 @@ def bin_densely(
     first_row, findings = 0, []
     for table in tables:
         binning = Binning(
-            task_rows=STRIP_ROWS * max(1, TASK_CELLS // (STRIP_ROWS * max(len(columns), 1))),
+            task_rows=STRIP_ROWS * max(1, TASK_CELLS // (STRIP_ROWS * max(len(chosen), 1))),
             first_row=first_row,
-            columns=columns,
+            columns=chosen,
             bins=bins,
             expected=expected,
             is_unexpected=np.zeros(table.n_rows, np.bool_),
@@ -67,8 +74,9 @@ def bin_densely(
             has_unexpected=np.zeros((team.size, n_columns), np.bool_),
             values=np.empty((team.size, STRIP_ROWS)),
             codes=np.empty((team.size, STRIP_ROWS), np.int64),
+            signposts=np.empty((team.size, 2 * WIDTH)),  # With a gap between threads.
         )
-        if len(columns):
+        if len(chosen):
             job = team.bind(_bin_rows, table.cells, features, binning)
             job.run(-(-table.n_rows // binning.task_rows))
         findings.append(binning)
@@ -94,7 +102,7 @@ def _bin_rows(index: int, worker: int, cells: Cells, features: Features, binning
                 for i in range(len(values)):
                     codes[i] = select(values[i] == values[i], values[i], -1.0)
             else:
-                _search_edges(features.edges[first:last], values, codes)
+                _search_edges(features.edges[first:last], values, codes, binning.signposts[worker])
                 flags = binning.is_unexpected[start:]
                 if _flag_unexpected(binning.expected[first:last], values, codes, flags):
                     binning.has_unexpected[worker, column] = True
@@ -112,19 +120,32 @@ def _bin_rows(index: int, worker: int, cells: Cells, features: Features, binning
 
 @kernel
 def _search_edges(
-    edges: NDArray[np.float64], values: NDArray[np.float64], codes: NDArray[np.int64]
+    edges: NDArray[np.float64],
+    values: NDArray[np.float64],
+    codes: NDArray[np.int64],
+    signposts: NDArray[np.float64],
 ) -> None:
-    """A binary search for all the values at once, so that no step waits for the one before."""
+    """Count the edges below each value. For the usual 256, that takes two wide comparisons."""
+    stride = -(-len(edges) // WIDTH)
+    for i in range(WIDTH):
+        signposts[i] = edges[min((i + 1) * stride, len(edges)) - 1]
+    n_candidates, posts = max(stride, WIDTH) if stride > 1 else 1, _load_wide(signposts, 0)
     for i in range(len(values)):
-        codes[i] = 0
-    n_candidates = len(edges)
-    while n_candidates > 1:
-        half = n_candidates >> 1
+        codes[i] = minimum(stride * count_true(posts < values[i]), len(edges) - n_candidates)
+    while n_candidates > WIDTH:
+        half = min(n_candidates >> 1, n_candidates - WIDTH)
         for i in range(len(values)):
             codes[i] += select(values[i] > edges[codes[i] + half - 1], half, 0)
         n_candidates -= half
+    for i in range(len(values) if stride > 1 else 0):
+        codes[i] += count_true(_load_wide(edges, codes[i]) < values[i])
     for i in range(len(values)):
         codes[i] = select(values[i] == values[i], codes[i], -1)
+
+
+@kernel
+def _load_wide(numbers: NDArray[np.float64], start: int) -> Any:
+    return join(load(numbers, start), load(numbers, start + LANES))
 
 
 @kernel

@@ -79,23 +79,25 @@ def bin_tables(
 
     features = describe_features(training.schema, is_listed, listed_edges, cuts)
     found = bin_densely(team, tables, features, cuts)
+    bins, has_missing = found.bins, combine(found.has_missing, np.logical_or)
     if rows is not None and (misjudged := sorted(set(combine(found.misjudged)))):
         # The sample showed only a few values and missed rare ones, which may be what matters.
         rare = found.unexpected_rows
         rare = join_rows(rare, shard.row_numbers[rare] if shard else rare)
-        del found
         both = np.append(rows, rare)
         order = np.argsort(both, kind="stable")
         sample, sample_weights = take_rows(team, training, weights, both[order])
         masses = np.where(order < len(rows), n_rows / len(rows), 1.0)
         masses = masses if sample_weights is None else masses * sample_weights
         cuts.update(zip(misjudged, find_cuts(team, sample, masses, misjudged, n_bins)))
+        first_feature = features.first_feature
         features = describe_features(training.schema, is_listed, listed_edges, cuts)
-        found = bin_densely(team, tables, features, cuts)
-    has_missing = combine(found.has_missing, np.logical_or)
+        has_same_pages = np.array_equal(features.first_feature, first_feature)
+        redone = (bins, misjudged) if has_same_pages else ()
+        bins = bin_densely(team, tables, features, None, *redone).bins
     is_complete = np.where(is_listed, ranks.is_complete if ranks else False, ~has_missing)
-    proposer = Proposer(team, tables, features, found.bins, proposed) if proposed else None
-    return BinnedMatrix(features, found.bins, training.n_rows, is_complete, lists, ranks, proposer)
+    proposer = Proposer(team, tables, features, bins, proposed) if proposed else None
+    return BinnedMatrix(features, bins, training.n_rows, is_complete, lists, ranks, proposer)
 
 
 def _divide_columns(

@@ -37,16 +37,16 @@ _COMPARISONS = {operator.gt: ">", operator.ge: ">=", operator.lt: "<"}
 
 
 class VectorType(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"vector({dtype})")
+    def __init__(self, dtype: Any, lanes: int = LANES) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"vector({dtype}, {lanes})")
 
 
 @register_model(VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: VectorType) -> None:
         item = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(item, LANES))
+        super().__init__(manager, vector, ir.VectorType(item, vector.lanes))
 
 
 @lower_cast(types.Number, VectorType)
@@ -55,7 +55,7 @@ def _repeat(context: Any, builder: Any, number: Any, vector: VectorType, value: 
     first = builder.insert_element(
         empty, context.cast(builder, value, number, vector.dtype), _INT32(0)
     )
-    return builder.shuffle_vector(first, empty, ir.VectorType(_INT32, LANES)(None))
+    return builder.shuffle_vector(first, empty, ir.VectorType(_INT32, vector.lanes)(None))
 
 
 @intrinsic
@@ -94,6 +94,52 @@ def repeat(typing: Any, number: Any) -> Any:
 
 
 @intrinsic
+def join(typing: Any, first: Any, second: Any) -> Any:
+    """Two vectors as one of twice the length."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.shuffle_vector(*arguments, _lanes(0, 2 * first.lanes))
+
+    return VectorType(first.dtype, 2 * first.lanes)(first, first), lower
+
+
+@intrinsic
+def halves_of(typing: Any, vector: Any) -> Any:
+    """The opposite of `join`."""
+    result = types.UniTuple(VectorType(vector.dtype, vector.lanes // 2), 2)
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.make_tuple(builder, result, _halves(builder, arguments[0]))
+
+    return result(vector), lower
+
+
+@intrinsic
+def words_of(typing: Any, vector: Any) -> Any:
+    """The high and the low 32 bits of a vector of int64, on a little-endian processor."""
+    result = types.UniTuple(VectorType(types.int32, vector.lanes), 2)
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        words = builder.bitcast(arguments[0], ir.VectorType(_INT32, 2 * vector.lanes))
+        picks = (_lanes(first, 2 * vector.lanes, 2) for first in (1, 0))
+        parts = [builder.shuffle_vector(words, words, lanes) for lanes in picks]
+        return context.make_tuple(builder, result, parts)
+
+    return result(vector), lower
+
+
+@intrinsic
+def count_true(typing: Any, conditions: Any) -> Any:
+    """The number of lanes in which a comparison holds."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(arguments[0], ir.IntType(conditions.lanes))
+        return builder.ctpop(builder.zext(bits, ir.IntType(64)))
+
+    return types.int64(conditions), lower
+
+
+@intrinsic
 def lane_of(typing: Any, vector: Any, lane: Any) -> Any:
     """The number in one lane."""
 
@@ -106,7 +152,7 @@ def lane_of(typing: Any, vector: Any, lane: Any) -> Any:
 @intrinsic
 def convert(typing: Any, vector: Any, dtype: Any) -> Any:
     """A vector of integers as floats, or any vector in a narrower type of its own kind."""
-    result = VectorType(dtype.instance_type)
+    result = VectorType(dtype.instance_type, vector.lanes)
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         instruction = builder.sitofp if _is_float(result) else builder.trunc
@@ -121,11 +167,9 @@ def total_of(typing: Any, vector: Any) -> Any:
     """The sum of a vector of floats, by halves, so that it is the same on every processor."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        sums, width = arguments[0], LANES
-        while width := width // 2:
-            kind = ir.VectorType(_INT32, width)
-            halves = (kind(list(range(first, first + width))) for first in (0, width))
-            sums = builder.fadd(*(builder.shuffle_vector(sums, sums, half) for half in halves))
+        sums = arguments[0]
+        while sums.type.count > 1:
+            sums = builder.fadd(*_halves(builder, sums))
         return builder.extract_element(sums, _INT32(0))
 
     return vector.dtype(vector), lower
@@ -134,7 +178,7 @@ def total_of(typing: Any, vector: Any) -> Any:
 @intrinsic
 def bits_of(typing: Any, vector: Any) -> Any:
     """A vector of floats as the integers that have the same bits."""
-    result = VectorType(types.Integer.from_bitwidth(vector.dtype.bitwidth))
+    result = VectorType(types.Integer.from_bitwidth(vector.dtype.bitwidth), vector.lanes)
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(result))
@@ -208,6 +252,16 @@ def rint(typing: Any, number: Any) -> Any:
     return number(number), lower
 
 
+def _lanes(start: int, stop: int, step: int = 1) -> Any:
+    lanes = list(range(start, stop, step))
+    return ir.VectorType(_INT32, len(lanes))(lanes)
+
+
+def _halves(builder: Any, vector: Any) -> list[Any]:
+    size = vector.type.count // 2
+    return [builder.shuffle_vector(vector, vector, _lanes(i, i + size)) for i in (0, size)]
+
+
 def _extreme(symbol: str, result: Any, *operands: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         values = _as_type(context, builder, result, operands, arguments)
@@ -241,7 +295,7 @@ def _define_operator(operation: Any) -> None:
             if not (isinstance(left, VectorType) or isinstance(right, VectorType)):
                 return None
             common = _common_type(typing, left, right)
-            return VectorType(types.boolean) if operation in _COMPARISONS else common
+            return VectorType(types.boolean, common.lanes) if operation in _COMPARISONS else common
 
         return result_type
 

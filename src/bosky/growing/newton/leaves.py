@@ -36,7 +36,8 @@ def find_leaves(block: int, worker: int, leaves: Leaves, rows: Rows, tree: Tree)
         node = tree.nodes[tip]
         for kind in range(2):
             span = rows.spans[block, kind, tip]
-            order = rows.order[node.depth & 1][first + span[START] : first + span[STOP]]
+            onwards = rows.order[node.depth & 1][first + span[START] :]
+            order = onwards[: span[STOP] - span[START]]
             total = left_total = 0
             if node.is_accepted:  # A last split, whose children needed no rows of their own.
                 bins = rows.bins[rows.features.row[node.feature]][first:]
@@ -44,7 +45,7 @@ def find_leaves(block: int, worker: int, leaves: Leaves, rows: Rows, tree: Tree)
                 goes_left = tree.goes_left[tip]
                 left, right = tree.nodes[node.left].place, tree.nodes[node.left + 1].place
                 for i in range(len(order)):
-                    row, ahead = order[i], order[min(i + PREFETCH_ROWS, len(order) - 1)]
+                    row, ahead = order[i], onwards[i + PREFETCH_ROWS]
                     prefetch(bins, ahead)
                     prefetch(remainders, ahead)
                     is_left, remainder = signed(goes_left[bins[row]]), widen(remainders[row])

@@ -1,4 +1,4 @@
-"""Judges eight splits of a node at once. Their *merit* ranks as their gain does."""
+"""Judges a vector of a node's splits at once. Their *merit* ranks as their gain does."""
 
 import math
 from typing import Any, NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from bosky.growing.newton.rules import Rules, best_step, score
 from bosky.growing.newton.sums import gradient_of, hessian_of
 from bosky.runtime.compiler import kernel
-from bosky.runtime.vectors import convert, minimum, select, total_of
+from bosky.runtime.vectors import convert, count_true, minimum, select, words_of
 
 NO_MERIT = np.float32(-np.inf)
 
@@ -63,7 +63,7 @@ def merits_of(rules: Rules, terms: Terms, near: Any, direction: Any) -> Any:
 
     The other side's step may not be lower if `direction` is 1, or higher if it is -1.
     """
-    near_gradient, near_hessian = convert(near >> 32, np.int32), convert(near, np.int32)
+    near_gradient, near_hessian = words_of(near)
     far_gradient = np.int32(gradient_of(terms.total)) - near_gradient
     far_hessian = np.int32(hessian_of(terms.total)) - near_hessian
     if terms.is_plain:
@@ -94,7 +94,7 @@ def _judge_side(rules: Rules, terms: Terms, gradients: Any, hessians: Any) -> tu
 def may_beat(merits: Any, candidate: Any) -> bool:
     """A quick test, which most vectors fail."""
     reach = (merits >= np.float32(candidate.merit)) & (merits > NO_MERIT)
-    return bool(total_of(select(reach, merits * 0 + 1, np.float32(0))) != 0)
+    return bool(count_true(reach))
 
 
 @kernel

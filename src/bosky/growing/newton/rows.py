@@ -46,7 +46,8 @@ class Rows(NamedTuple):
     pairs: NDArray[np.int64]  # Per training row.
     remainders: NDArray[np.int32]  # Per row: what rounding took from its pair.
     totals: NDArray[np.int64]  # The sum of the pairs in each block.
-    # (2, rows): rows within their block. A node's are in the half for its depth's parity.
+    # (2, rows): rows within their block. A node's are in the half for its depth's parity. There is
+    # room at the end for looking ahead.
     order: NDArray[np.uint16]
     spans: NDArray[np.uint16]  # (blocks, SAMPLED or PASSENGERS, nodes, START or STOP)
     # Per pattern.
@@ -68,7 +69,7 @@ def new_rows(matrix: BinnedMatrix, n_threads: int, capacity: int, shard: Shard |
         lists=matrix.lists,
         pairs=np.empty(n_training, np.int64),
         totals=np.zeros(len(first_row) - 1, np.int64),
-        order=np.empty((2, n_rows), np.uint16),
+        order=np.empty((2, n_rows + PREFETCH_ROWS), np.uint16),
         spans=np.empty((len(first_row) - 1, 2, capacity, 2), np.uint16),
         shuffles=_SHUFFLES.astype(np.uint16),
         n_left=_IS_LEFT.sum(axis=1, dtype=np.int64),

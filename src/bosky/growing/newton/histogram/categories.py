@@ -5,7 +5,17 @@ from numpy.typing import NDArray
 
 from bosky.binning.features import MAX_BINS, MISSING_BIN
 from bosky.runtime.compiler import kernel
-from bosky.runtime.vectors import LANES, bits_of, convert, load, maximum, minimum, select, store
+from bosky.runtime.vectors import (
+    LANES,
+    bits_of,
+    convert,
+    load,
+    maximum,
+    minimum,
+    select,
+    store,
+    words_of,
+)
 
 # The most levels that a split can set apart. Larger sets mostly fit noise.
 MAX_SET_SIZE = 63
@@ -28,11 +38,8 @@ def order_levels(
     here take the position of missing values.
     """
     for bin in range(1, n_bins):
-        pairs = load(cells, bin * LANES)
-        hessians = convert(pairs, np.int32)
-        ratios = convert(convert(pairs >> 32, np.int32), np.float32) / (
-            convert(hessians, np.float32) + reg_lambda
-        )
+        gradients, hessians = words_of(load(cells, bin * LANES))
+        ratios = convert(gradients, np.float32) / (convert(hessians, np.float32) + reg_lambda)
         # A key sorts as the leaf value does, and its last byte tells the bin.
         magnitudes = bits_of(ratios) & ABSENT
         by_value = select(ratios > 0, 0 - magnitudes, magnitudes) & -MAX_BINS

@@ -124,7 +124,6 @@ def add_block(
         first_entry = layout.sparse.first_entry[tile - layout.n_dense_tiles][first_row:]
         add_entries(cells, order[start:stop], block_pairs, first_entry, layout.sparse.cells)
         return
-    is_read_again = width > LANES or len(layout.books.source) > 0
     has_all_rows = stop - start == rows.first_row[block + 1] - first_row
     for first in range(start, stop, CHUNK_ROWS):
         count = min(CHUNK_ROWS, stop - first)
@@ -133,33 +132,31 @@ def add_block(
         else:
             row_bytes = histograms.chunk_bytes[worker]
             pairs = histograms.chunk_pairs[worker][:count]
-            lanes = histograms.filled_lanes[first_group]
-            _gather(
-                order[first:stop],
-                block_bytes,
-                block_pairs,
-                width,
-                row_bytes,
-                pairs,
-                cells,
-                lanes,
-                is_read_again,
+            source, lanes = (
+                (order[first:], block_bytes, block_pairs, width),
+                histograms.filled_lanes[first_group],
             )
+            # Constant arguments give the two common cases loops without a branch.
+            if width == LANES and not len(layout.books.source):
+                _gather(source, row_bytes, pairs, cells, lanes, False)
+            elif lanes == ALL_LANES:
+                _gather(source, row_bytes, pairs, cells, ALL_LANES, True)
+            else:
+                _gather(source, row_bytes, pairs, cells, lanes, True)
         for i in range(0 if has_all_rows else 1, width // LANES):
             group = first_group + i
             group_cells = cells[layout.first_cell[group] - layout.first_cell[first_group] :]
             lanes = histograms.filled_lanes[group]
             for row in range(len(pairs) if lanes else 0):
-                _add_row(group_cells, row_bytes, row * width + i * LANES, pairs[row], lanes)
+                _add_row(
+                    group_cells, row_bytes, np.uint64(row * width + i * LANES), pairs[row], lanes
+                )
         add_to_books(layout.books, tile, cells, row_bytes, width, pairs)
 
 
 @kernel
 def _gather(
-    order: NDArray[np.uint16],
-    block_bytes: NDArray[np.uint8],
-    block_pairs: NDArray[np.int64],
-    width: int,
+    source: tuple[NDArray[np.uint16], NDArray[np.uint8], NDArray[np.int64], int],
     row_bytes: NDArray[np.uint8],
     pairs: NDArray[np.int64],
     cells: NDArray[np.int64],
@@ -167,30 +164,32 @@ def _gather(
     is_read_again: bool,
 ) -> None:
     """Bring scattered rows together, and fill the first group while waiting for them."""
-    for i in range(min(PREFETCH_ROWS, len(order))):
+    order, block_bytes, block_pairs, width = source
+    for i in range(min(PREFETCH_ROWS, len(pairs))):
         prefetch(block_bytes, signed(order[i]) * width)
         prefetch(block_pairs, order[i])
     for i in range(len(pairs)):
-        ahead = signed(order[min(i + PREFETCH_ROWS, len(order) - 1)])
-        prefetch(block_bytes, ahead * width)
+        row, ahead = order[i], order[i + PREFETCH_ROWS]
+        prefetch(block_bytes, signed(ahead) * width)
         prefetch(block_pairs, ahead)
-        row = signed(order[i])
-        pair = block_pairs[row]
+        pair, own_bytes = block_pairs[row], np.uint64(signed(row) * width)
         if is_read_again:
-            prefetch(block_bytes, ahead * width + TILE_BYTES - 1)  # It may be in the next line.
-            copy_bytes(row_bytes, i * width, block_bytes, row * width, TILE_BYTES)
+            prefetch(
+                block_bytes, signed(ahead) * width + TILE_BYTES - 1
+            )  # It may be in the next line.
+            copy_bytes(row_bytes, i * width, block_bytes, own_bytes, TILE_BYTES)
             pairs[i] = pair
-        _add_row(cells, block_bytes, row * width, pair, lanes)
+        _add_row(cells, block_bytes, own_bytes, pair, lanes)
 
 
 @kernel
 def _add_row(
-    cells: NDArray[np.int64], row_bytes: NDArray[np.uint8], first: int, pair: int, lanes: int
+    cells: NDArray[np.int64], row_bytes: NDArray[np.uint8], first: np.uint64, pair: int, lanes: int
 ) -> None:
     if lanes == ALL_LANES:
         for lane in range(LANES):
-            cells[signed(row_bytes[first + lane]) * LANES + lane] += pair
+            cells[signed(row_bytes[first + np.uint64(lane)]) * LANES + lane] += pair
     else:
         for lane in range(LANES):
             if lanes >> lane & 1:
-                cells[signed(row_bytes[first + lane]) * LANES + lane] += pair
+                cells[signed(row_bytes[first + np.uint64(lane)]) * LANES + lane] += pair

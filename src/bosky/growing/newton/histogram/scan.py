@@ -9,7 +9,7 @@ from bosky.binning.features import MISSING_BIN
 from bosky.growing.newton.merit import NO_MERIT, Terms, merits_of
 from bosky.growing.newton.rules import Rules
 from bosky.runtime.compiler import kernel
-from bosky.runtime.vectors import LANES, load, repeat, select
+from bosky.runtime.vectors import LANES, halves_of, join, load, repeat, select
 
 
 @kernel
@@ -24,17 +24,23 @@ def scan_group(
     n_bins, missing = len(cells) // LANES, 0
     for lane in range(LANES):
         missing |= cells[MISSING_BIN * LANES + lane]
-    best, best_position = repeat(NO_MERIT), repeat(np.int32(0))
-    for is_backward in range(1 + (missing != 0)):
-        near = repeat(0)  # The sum of the bins passed so far.
-        position, stride = (1 - n_bins, -LANES) if is_backward else (1, LANES)
-        cell = abs(position) * LANES
-        for _ in range(1 + is_backward, n_bins):
-            near += load(cells, cell)
-            merits = merits_of(rules, terms, near, directions)
-            is_better = merits > best
-            best = select(is_better, merits, best)
-            best_position = select(is_better, position, best_position)
-            position, cell = position + 1, cell + stride
-        directions = 0 - directions
-    return best, best_position
+    # Two scans run side by side. The second goes down from the top if any value is missing, and
+    # otherwise takes the upper half off the first.
+    n_skipped = 0 if missing else (n_bins - 1) // 2
+    start, sign = (n_bins - 1, -1) if missing else (1 + n_skipped, 1)
+    first_sum = second_sum = repeat(0)  # Of the bins passed so far.
+    for bin in range(1, 1 + n_skipped):
+        second_sum += load(cells, bin * LANES)
+    both_directions = join(directions, directions * sign)
+    best = join(repeat(NO_MERIT), repeat(NO_MERIT))
+    best_step = join(repeat(np.int32(0)), repeat(np.int32(0)))
+    for step in range(n_bins - 1 - n_skipped):
+        first_sum += load(cells, (1 + step) * LANES)
+        second_sum += load(cells, (start + sign * step) * LANES)
+        merits = merits_of(rules, terms, join(first_sum, second_sum), both_directions)
+        is_better = merits > best
+        best, best_step = select(is_better, merits, best), select(is_better, step, best_step)
+
+    (first, second), (first_step, second_step) = halves_of(best), halves_of(best_step)
+    positions = select(second > first, sign * start + second_step, 1 + first_step)
+    return select(second > first, second, first), positions
