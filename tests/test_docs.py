@@ -1,6 +1,8 @@
 """The Python examples of each page run, in order, in one namespace and an empty folder."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -23,6 +25,13 @@ def test_examples_run(page, tmp_path, monkeypatch):
         # Blank lines in front make a traceback point at the right line of the page.
         padding = "\n" * text.count("\n", 0, example.start(1))
         exec(compile(padding + example[1], page, "exec"), namespace)
+
+
+@pytest.mark.process
+def test_the_readme_needs_no_pandas(tmp_path):
+    (tmp_path / "pandas.py").write_text("raise ImportError('bosky does not install pandas')")
+    script = "".join(EXAMPLE.findall((ROOT / "README.md").read_text(encoding="utf-8")))
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
