@@ -10,10 +10,10 @@ from bosky.objectives.exponential_loss import ExponentialLoss
 from bosky.objectives.huber import Huber
 from bosky.objectives.line_search import make_leaves, quantile_of
 from bosky.objectives.logistic import Logistic
-from bosky.objectives.precise import exponentiate
 from bosky.objectives.quantile import AbsoluteError, Quantile
 from bosky.objectives.softmax import Softmax
 from bosky.objectives.squared_error import SquaredError
+from bosky.runtime.precise import exponentiate
 
 N_ROWS, STEP = 60, 1e-4
 

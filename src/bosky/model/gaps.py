@@ -31,13 +31,15 @@ class Gaps:
         self._columns = columns
         self.is_complete = np.append(parts.complete_columns, [False] * len(parts.derived))
         self.is_complete = self.is_complete[columns].astype(np.bool_)
+        self._is_watched = self.is_complete.astype(np.int64)  # For a quick product.
 
     def warn(self, n_missing: NDArray[np.int64], n_rows: int) -> None:
-        if not (most := n_missing.max(initial=0)):
+        may_be_emptied = n_rows >= _EXPECTED_VALUES and n_rows in n_missing
+        if not (may_be_emptied or n_missing.dot(self._is_watched)):
             return
         is_new = self.is_complete & (n_missing > 0)
         findings = {"missing values or unseen levels in columns that had none in training": is_new}
-        if most == n_rows >= _EXPECTED_VALUES:
+        if may_be_emptied:
             is_emptied = (n_missing == n_rows) & (self._presence * n_rows >= _EXPECTED_VALUES)
             findings["nothing but missing values or unseen levels in columns"] = (
                 is_emptied & ~is_new

@@ -76,7 +76,7 @@ class PredictingIntervals(Predicting):
     def _read_and_predict(
         self, X: Any, base_margin: Any, n_jobs: int | None
     ) -> tuple[Table, Floats]:
-        predictions = LINKS[self.link](self._margins(X, base_margin, n_jobs))
+        predictions = self._predict(X, base_margin, n_jobs, LINKS[self.link])
         return read_table(X, self.schema), predictions
 
 

@@ -8,16 +8,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.model.links import BINARY_LINKS, LINKS, Floats, logistic
+from bosky.model.links import BINARY_LINKS, LINKS, Floats, Link, clip_shares, logistic, two_steps
 
 
 def to_numbers(margins: Floats, link: str) -> Floats:
-    numbers = LINKS[link](margins)
+    return drop_lone_axis(LINKS[link](margins))
+
+
+def drop_lone_axis(numbers: Floats) -> Floats:
     return numbers[:, 0] if numbers.shape[1] == 1 else numbers
 
 
 def to_labels(margins: Floats, link: str, classes: Any) -> NDArray[Any]:
-    if not _has_output_per_target(margins, link, classes):
+    if not _has_output_per_target(margins.shape[1], link, classes):
         return choose_labels(margins, classes)
     if not isinstance(classes, list):
         return np.asarray(classes.take(margins[:, 0] > 0))
@@ -25,17 +28,21 @@ def to_labels(margins: Floats, link: str, classes: Any) -> NDArray[Any]:
 
 
 def to_probabilities(margins: Floats, link: str, classes: Any) -> Any:
-    if link == "identity":  # The leaves hold class shares, whose sums may round past 1.
-        return split_shares(margins.clip(0, 1, out=margins), classes)
-    if isinstance(classes, list) or not _has_output_per_target(margins, link, classes):
-        return LINKS[link](margins)
-    if link == "logistic":
-        return logistic(margins)
-    return np.hstack([margins <= 0, margins > 0]).astype(np.float64)
+    shares = link_to_shares(margins.shape[1], link, classes)(margins)
+    return split_shares(shares, classes) if link == "identity" else shares
 
 
-def _has_output_per_target(margins: Floats, link: str, classes: Any) -> bool:
-    return link in BINARY_LINKS and margins.shape[1] == len(classes_by_output(classes))
+def link_to_shares(n_outputs: int, link: str, classes: Any) -> Link:
+    """What turns a classifier's margins into probabilities."""
+    if link == "identity":
+        return clip_shares
+    if isinstance(classes, list) or not _has_output_per_target(n_outputs, link, classes):
+        return LINKS[link]
+    return logistic if link == "logistic" else two_steps
+
+
+def _has_output_per_target(n_outputs: int, link: str, classes: Any) -> bool:
+    return link in BINARY_LINKS and n_outputs == len(classes_by_output(classes))
 
 
 def classes_by_output(classes: Any) -> list[NDArray[Any]]:

@@ -13,12 +13,13 @@ from bosky.data.layout import Layout
 from bosky.data.schema import Schema
 from bosky.data.table import Table
 from bosky.model.forest import Forest
-from bosky.model.links import weighted_median
+from bosky.model.links import Floats
+from bosky.model.median import weighted_median
 from bosky.model.routing.batch import MAX_STRIP_BYTES, Method, Plan
 from bosky.model.routing.block import predict_block
 from bosky.model.routing.crowns import MAX_SPLITS, NO_CROWNS, plan_crowns
 from bosky.model.routing.routes import plan_routes
-from bosky.model.routing.scatter import UNUSED, Scatter, predict_sparse_block
+from bosky.model.routing.scatter import UNUSED, new_scatter, predict_sparse_block
 from bosky.model.routing.sweep import GROUP_ROWS
 from bosky.runtime.team import Call, Team, count_threads
 from bosky.runtime.vectors import LANES
@@ -31,8 +32,10 @@ MIN_SWEPT_ROWS = 48  # A sweep takes as long for these as for a whole group.
 
 _STEPS_PER_THREAD = 600_000  # About half a millisecond: less does not repay starting a thread.
 _MIN_SWEPT_WALKS = 50_000  # Rows times trees that repay planning the crowns.
-_MAX_MEDIAN_VALUES = 2**18  # Rows times trees that are sorted at once.
-NO_CELLS = Layout(0, 0).cells
+# Ranking a column costs about as much as a step, and a sweep spares the first steps of each tree.
+_CROWN_LEVELS, _STEPS_THAT_REPAY_RANKING = 7, 100
+_MAX_MEDIAN_VALUES = 2**18  # Rows times trees whose values are held at once.
+NO_CELLS, _NO_BASE = Layout(0, 0).cells, np.empty(0)
 
 
 class Predictor:
@@ -42,7 +45,14 @@ class Predictor:
     missing in each of `columns`, which are those that the trees depend on.
     """
 
-    def __init__(self, forest: Forest, schema: Schema, formulas: Formulas = NO_FORMULAS) -> None:
+    def __init__(
+        self,
+        forest: Forest,
+        schema: Schema,
+        formulas: Formulas = NO_FORMULAS,
+        is_median: bool = False,
+    ) -> None:
+        self.is_median = is_median
         self._forest, self._formulas, self._n_columns = forest, formulas, len(schema)
         self._routes = plan_routes(forest, schema, formulas.recipes)
         self.n_trees, self.columns = forest.n_trees, self._routes.column
@@ -52,14 +62,23 @@ class Predictor:
         """Add every tree, in order, to `margins`, of shape (rows, outputs)."""
         return self._run(rows, margins, NO_LEAVES, n_jobs)
 
-    def add_median(self, rows: Rows, margins: NDArray[np.float64], n_jobs: int | None) -> Counts:
-        """Add the weighted median of the trees' values to `margins`, of shape (rows, 1)."""
+    def find_margins(self, rows: Rows, start: Floats, n_jobs: int | None) -> tuple[Floats, Counts]:
+        """`start` plus the trees' sum or median. It has one row of outputs, or one for each row."""
+        margins = np.empty((rows.n_rows, start.shape[-1]))
+        if start.ndim == 1 and not self.is_median:  # Each thread then maps its own memory.
+            return margins, self._run(rows, margins, NO_LEAVES, n_jobs, start)
+        margins[:] = start
+        add = self._add_median if self.is_median else self.add_trees
+        return margins, add(rows, margins, n_jobs)
+
+    def _add_median(self, rows: Rows, margins: Floats, n_jobs: int | None) -> Counts:
         n_missing = np.zeros(len(self.columns), np.int64)
         step = max(1, _MAX_MEDIAN_VALUES // self._forest.n_trees)
         for start in range(0, rows.n_rows, step):
-            chosen = np.arange(start, min(start + step, rows.n_rows))
-            leaves, counts = self.find_leaves(rows.take(chosen), n_jobs)
-            margins[chosen, 0] += self.median_of(leaves)
+            stop = min(start + step, rows.n_rows)
+            part = rows.take(np.arange(start, stop)) if step < rows.n_rows else rows
+            leaves, counts = self.find_leaves(part, n_jobs)
+            margins[start:stop, 0] += self.median_of(leaves)
             n_missing += counts
         return n_missing
 
@@ -86,7 +105,11 @@ class Predictor:
 
     @cached_property
     def sweeping(self) -> Method:
-        """Or walking, for a forest whose sweeps would need too much scratch."""
+        """Or walking, for a forest whose sweeps would save little or need too much scratch."""
+        routes = self._routes
+        n_spared_steps = np.minimum(routes.depth[:-1], _CROWN_LEVELS).sum()
+        if n_spared_steps < min(len(routes.missing_key), _STEPS_THAT_REPAY_RANKING):
+            return self.walking
         method = Method(Plan(self._formulas, self._routes, plan_crowns(self._routes)))
         fits = method.n_strips * GROUP_ROWS <= MAX_STRIP_BYTES
         return method if fits and method.most_rows >= MIN_SWEPT_ROWS else self.walking
@@ -97,6 +120,7 @@ class Predictor:
         margins: NDArray[np.float64],
         leaves: NDArray[np.int32],
         n_jobs: int | None,
+        base: Floats = _NO_BASE,
     ) -> Counts:
         n_threads = _choose_threads(n_jobs, rows.n_rows // self.rows_per_thread)
         is_swept = rows.n_rows >= max(GROUP_ROWS, _MIN_SWEPT_WALKS // max(self._forest.n_trees, 1))
@@ -106,15 +130,16 @@ class Predictor:
         sparse = self._list_entries(rows)
         if sparse and not is_swept:  # Filling a block with zeros must not outweigh the rest.
             block_rows = block_rows // 16 + 1
-        batch = method.new_batch(block_rows, n_threads, margins, leaves)
+        batch = method.new_batch(block_rows, n_threads, margins, leaves)._replace(base=base)
         if sparse:
             entries, inputs, input_of = sparse
             batch = batch._replace(dense=np.delete(self._inputs, inputs))
         call = Call(predict_block, cells, method.plan, batch)
         with Team(n_threads) as team:
             n_blocks = -(-rows.n_rows // batch.block_rows)
-            if sparse:
-                scatter = Scatter(call.address, inputs, input_of, np.zeros(n_threads, np.bool_))
+            if sparse and n_blocks:
+                most = int(np.diff(entries.first_entry).max()) * batch.block_rows
+                scatter = new_scatter(call, method, batch, inputs, input_of, most)
                 team.bind(predict_sparse_block, entries, method.plan, batch, scatter).run(n_blocks)
             elif n_blocks:
                 team.run(call, n_blocks)

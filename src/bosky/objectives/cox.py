@@ -13,8 +13,8 @@ from bosky.objectives.gradients import Gradients, bind_rows, rows_of_task, weigh
 from bosky.objectives.line_search import Floats
 from bosky.objectives.metrics import Metric, Scored, Scorer
 from bosky.objectives.objective import Objective
-from bosky.objectives.precise import exp, log
 from bosky.runtime.compiler import kernel, task
+from bosky.runtime.precise import exp, log
 from bosky.runtime.team import Call, Team
 from bosky.runtime.vectors import maximum
 

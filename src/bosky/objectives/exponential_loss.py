@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from bosky.objectives.line_search import Floats
 from bosky.objectives.logistic import Logistic
 from bosky.objectives.loss import Loss, Slopes
-from bosky.objectives.precise import exponentiate
+from bosky.runtime.precise import exponentiate
 
 
 class ExponentialLoss(Loss):

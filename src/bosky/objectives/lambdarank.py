@@ -16,10 +16,10 @@ from bosky.objectives.gradients import Gradients, bind_totals
 from bosky.objectives.line_search import Floats
 from bosky.objectives.metrics import Metric
 from bosky.objectives.objective import Objective
-from bosky.objectives.precise import log1p
 from bosky.objectives.queries import QUERY, RELEVANCE, Queries, gains_of, group_rows, rank
 from bosky.objectives.scores.rankings import ranking_metrics
 from bosky.runtime.compiler import kernel, task
+from bosky.runtime.precise import log1p
 from bosky.runtime.team import Team
 from bosky.runtime.vectors import LANES, load, maximum, minimum, repeat, select, store, total_of
 

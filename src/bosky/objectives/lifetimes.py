@@ -3,8 +3,8 @@
 import math
 from typing import NamedTuple
 
-from bosky.objectives.precise import LOWEST_POWER
 from bosky.runtime.compiler import kernel
+from bosky.runtime.precise import LOWEST_POWER
 
 DISTRIBUTIONS = ("normal", "logistic", "extreme")
 NORMAL, LOGISTIC, EXTREME = range(3)

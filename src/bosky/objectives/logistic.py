@@ -10,10 +10,10 @@ from bosky.objectives.line_search import Floats
 from bosky.objectives.loss import Loss, Slopes
 from bosky.objectives.metrics import Metric
 from bosky.objectives.pointwise import Pointwise, column_means, derivatives
-from bosky.objectives.precise import exp, log1p
 from bosky.objectives.scores.classes import binary_metrics
 from bosky.objectives.scores.errors import error_metrics
 from bosky.runtime.compiler import kernel, task
+from bosky.runtime.precise import exp, log1p
 from bosky.runtime.team import Call
 from bosky.runtime.vectors import maximum, select
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.objectives.formulas import Formula, by_column, task_of_formula
+from bosky.objectives.formulas import Formula, by_column
 from bosky.objectives.gradients import Gradients, bind_rows, rows_of_task, weigh_and_total
 from bosky.objectives.line_search import Floats
 from bosky.objectives.metrics import Metric
@@ -14,6 +14,7 @@ from bosky.objectives.objective import Objective
 from bosky.objectives.scores.errors import error_metrics
 from bosky.objectives.totals import mean_of_all
 from bosky.runtime.compiler import Task, kernel
+from bosky.runtime.formulas import task_of_formula
 from bosky.runtime.team import Team
 
 

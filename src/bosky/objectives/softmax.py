@@ -18,9 +18,9 @@ from bosky.objectives.line_search import Floats, Leaves
 from bosky.objectives.loss import Loss, Slopes
 from bosky.objectives.metrics import Metric
 from bosky.objectives.objective import Objective, class_shares
-from bosky.objectives.precise import exponentiate
 from bosky.objectives.scores.classes import multiclass_metrics
 from bosky.runtime.compiler import kernel, task
+from bosky.runtime.precise import exponentiate
 from bosky.runtime.team import Team
 from bosky.runtime.vectors import maximum
 

@@ -5,9 +5,9 @@ import numpy as np
 from bosky.objectives.formulas import by_column
 from bosky.objectives.line_search import Floats, quantile_of
 from bosky.objectives.pointwise import Pointwise, column_means, derivatives
-from bosky.objectives.precise import log1p
 from bosky.objectives.totals import unit_of
 from bosky.runtime.collective import combine
+from bosky.runtime.precise import log1p
 from bosky.runtime.vectors import maximum
 
 MAX_TARGET = 1e100  # Hessians are near 1 / y².

@@ -11,10 +11,10 @@ from bosky.objectives.formulas import by_column
 from bosky.objectives.line_search import Floats, quantile_of
 from bosky.objectives.metrics import Binder, Metric, Scored, Scorer, mean_metric
 from bosky.objectives.pointwise import Pointwise, column_means, derivatives
-from bosky.objectives.precise import exp, log
 from bosky.objectives.scores.means import bind_mean, mean_of, row_loss, then
 from bosky.objectives.totals import mean_of_all
 from bosky.runtime.collective import combine
+from bosky.runtime.precise import exp, log
 from bosky.runtime.team import Team
 from bosky.runtime.vectors import maximum
 

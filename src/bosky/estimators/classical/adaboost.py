@@ -19,7 +19,8 @@ from bosky.estimators.classical.ensemble_base import (
     read_base,
 )
 from bosky.estimators.inputs import Training
-from bosky.model.links import softmax, weighted_median
+from bosky.model.links import softmax
+from bosky.model.median import weighted_median
 
 _PARAMETERS = """
 

@@ -101,16 +101,15 @@ class Inspection:
 
     def find_margins(self, changed: Table | None = None) -> Floats:
         """(rows, outputs), for these rows or for the same with some cells changed."""
-        model, aids, margins = self.model, self._aids, self.start.copy()
-        predictor = aids.predictor or Predictor(model.forest, model.extended_schema, aids.formulas)
-        aids.predictor = predictor
-        add = predictor.add_median if model.link == "median" else predictor.add_trees
-        add(changed or self.table, margins, self.n_jobs)
-        return margins
+        model, aids = self.model, self._aids
+        aids.predictor = predictor = aids.predictor or Predictor(
+            model.forest, model.extended_schema, aids.formulas, model.link == "median"
+        )
+        return predictor.find_margins(changed or self.table, self.start, self.n_jobs)[0]
 
     def predict(self, changed: Table | None = None) -> Floats:
         """Numbers or probabilities, (rows, outputs)."""
-        return LINKS[self.model.link](self.find_margins(changed))
+        return LINKS[self.model.link].overwrite(self.find_margins(changed), self.n_jobs)
 
     def find_shap(self, has_pairs: bool = False) -> Floats:
         """(rows, outputs, columns + 1), with that last axis twice for pairs."""

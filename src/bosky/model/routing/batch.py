@@ -15,6 +15,7 @@ from bosky.runtime.records import Packed, address_of
 from bosky.runtime.vectors import LANES
 
 _MAX_KEY_BYTES, MAX_STRIP_BYTES = 2**22, 2**24  # Of scratch, for each thread.
+_CACHED_NODES, _CACHED_KEY_BYTES = 2**19, 2**18
 _MAX_BLOCK_WALKS = 2**21  # Rows times trees in one task, which Ctrl-C has to wait for.
 
 
@@ -49,13 +50,17 @@ class Method:
     def __init__(self, plan: Plan) -> None:
         routes, self.plan = plan.routes, Packed(plan)
         self._n_inputs, self.n_strips = len(routes.column), len(plan.crowns.strips) + RUN_TREES
-        self._n_slots = len(routes.missing_key) if plan.crowns.needs_keys else 0
-        # Few rows keep their keys in cache; many repay the cost of bringing a big tree into it.
-        n_trees = max(routes.forest.n_trees, 1)
+        self.n_slots = len(routes.missing_key) if plan.crowns.needs_keys else 0
+        n_trees, n_key_bytes = max(routes.forest.n_trees, 1), 8 * self.n_slots + 1
+        if len(routes.steps) > _CACHED_NODES:  # Many rows repay bringing each tree into the cache.
+            n_rows = min(max(len(routes.steps) // n_trees // 2, GROUP_ROWS), 2**14)
+        elif len(plan.crowns.strips):
+            n_rows = GROUP_ROWS
+        else:  # Few rows keep their keys in it.
+            n_rows = min(GROUP_ROWS, 64 * n_trees, max(_CACHED_KEY_BYTES // n_key_bytes, 32))
         n_rows = min(
-            max(len(routes.steps) // n_trees // 2, GROUP_ROWS),
-            2**14,
-            _MAX_KEY_BYTES // (8 * self._n_slots + 1),
+            n_rows,
+            _MAX_KEY_BYTES // n_key_bytes,
             max(MAX_STRIP_BYTES // self.n_strips, GROUP_ROWS),
             _MAX_BLOCK_WALKS // n_trees,
         )
@@ -82,7 +87,7 @@ class Method:
             leaves=leaves,
             n_missing=np.zeros((n_threads, self._n_inputs + LANES), np.int64),
             numbers=np.empty((n_threads, MAX_SOURCES + 1, GROUP_ROWS)),
-            keys=_empty_aligned(n_threads, self._n_slots * block_rows, np.int64),
+            keys=_empty_aligned(n_threads, self.n_slots * block_rows, np.int64),
             strips=_empty_aligned(n_threads, self.n_strips * n_groups * GROUP_ROWS, np.uint8),
             walkers=np.zeros((n_threads, 2, GROUP_ROWS), np.int64),
         )

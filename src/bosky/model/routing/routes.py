@@ -104,6 +104,12 @@ def keys_of(numbers: Any, is_category: bool, missing_key: int) -> Any:
 
 
 @kernel
+def key_of(number: float, is_category: bool) -> int:
+    """For one cell that is not missing."""
+    return int(lane_of(keys_of(repeat(number), is_category, 0), 0))
+
+
+@kernel
 def _count_lockstep(planning: _Planning, depth: int) -> int:
     n_splits, covers = planning.levels[0], planning.levels[1]
     count, total = 0, n_splits[0]
@@ -155,7 +161,7 @@ def _write_steps(_: int, __: int, planning: _Planning, routes: Routes) -> None:
             elif planning.is_category[forest.feature[node]]:
                 step.cut = int(min(max(forest.threshold[node], -1.0), 2.0**62) // 1)
             else:
-                step.cut = lane_of(keys_of(repeat(forest.threshold[node]), False, 0), 0)
+                step.cut = key_of(forest.threshold[node], False)
             depths[left] = depths[left + 1] = depths[node - root] + 1
             depth = max(depth, depths[left])
             level = min(depths[node - root], _MAX_LOCKSTEP)

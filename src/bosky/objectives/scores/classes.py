@@ -6,10 +6,10 @@ import numpy as np
 
 from bosky.objectives.gradients import CHUNK_ROWS
 from bosky.objectives.metrics import Binder, Metric, mean_metric
-from bosky.objectives.precise import exp, log, log1p
 from bosky.objectives.scores.curves import curve_metrics
 from bosky.objectives.scores.means import Rows, mean_of, row_loss, rows_of_task, weigh_chunk
 from bosky.runtime.compiler import task
+from bosky.runtime.precise import exp, log, log1p
 from bosky.runtime.vectors import maximum, select
 
 

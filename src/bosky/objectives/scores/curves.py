@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from bosky.objectives.formulas import by_column
 from bosky.objectives.line_search import Floats
 from bosky.objectives.metrics import Metric, Scored, Scorer, mean
-from bosky.objectives.precise import log1p
 from bosky.objectives.scores.means import after_link
 from bosky.runtime.compiler import kernel, task
+from bosky.runtime.precise import log1p
 from bosky.runtime.team import Call, Team
 
 

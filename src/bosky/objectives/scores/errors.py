@@ -4,9 +4,9 @@ import math
 
 from bosky.objectives.formulas import by_column
 from bosky.objectives.metrics import Metric, Scored, Scorer, mean_metric, root_metric
-from bosky.objectives.precise import log1p
 from bosky.objectives.scores.means import after_link, bind_mean, mean_of, row_loss, then
 from bosky.objectives.totals import unit_of
+from bosky.runtime.precise import log1p
 from bosky.runtime.team import Team
 from bosky.runtime.vectors import maximum
 

@@ -8,11 +8,12 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from bosky.model.links import LINKS
-from bosky.objectives.formulas import Formula, by_column, task_of_formula
+from bosky.objectives.formulas import Formula, by_column
 from bosky.objectives.gradients import CHUNK_ROWS
 from bosky.objectives.line_search import Floats
 from bosky.objectives.metrics import Binder, Scored, Scorer
 from bosky.runtime.compiler import Task, kernel
+from bosky.runtime.formulas import task_of_formula
 from bosky.runtime.team import Team
 from bosky.runtime.vectors import LANES, load, repeat, total_of
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.intrinsics import reinterpret
 from bosky.runtime.team import Call
-from bosky.runtime.vectors import maximum, minimum, rint
+from bosky.runtime.vectors import maximum, minimum, rint, select
 
 LOWEST_POWER, HIGHEST_POWER = -700.0, 710.0  # Clear of slow subnormals; and infinity.
 _LOG2_E, _ROOT_2 = 1 / math.log(2), math.sqrt(2)
@@ -42,6 +42,14 @@ def exp(power: float) -> float:
     x = minimum(maximum(power, LOWEST_POWER), HIGHEST_POWER)
     k = rint(x * _LOG2_E)
     return float(_sum_series(_EXP_SERIES, x - k * _LN2_HIGH - k * _LN2_LOW) * _two_to(np.int32(k)))
+
+
+@kernel
+def exp_of_any(power: float) -> float:
+    """Right for every float, where `exp` keeps within its powers."""
+    is_near = abs(power) < -LOWEST_POWER
+    factor = exp(select(is_near, power, power / 2))
+    return float(select(power == power, factor * select(is_near, 1.0, factor), power))
 
 
 @kernel
