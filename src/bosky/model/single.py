@@ -51,9 +51,10 @@ class PredictingOne(Predicting):
     @cached_property
     def _predictions(self) -> _Counter:
         link, classes = self.link, self.classes
+        if classes is None and self.n_outputs == 1:
+            return self._open(LINKS[link], np.ndarray.item)
         if classes is None:
-            finish = np.ndarray.item if self.n_outputs == 1 else np.ndarray.copy
-            return self._open(LINKS[link], finish)
+            return self._open(LINKS[link], np.ndarray.copy)
         if isinstance(classes, list):
             return self._open(IDENTITY, lambda margins: to_labels(margins[None], link, classes)[0])
         labels = list(classes) if classes.dtype.kind in "mM" else classes.tolist()
