@@ -6,6 +6,7 @@ fewer of those than their product, and nothing is lost.
 A book does the same for the pages of a category, since a row's level is on only one of them.
 """
 
+from collections import deque
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +14,12 @@ from numpy.typing import NDArray
 
 from bosky.binning.features import MAX_BINS, MISSING_BIN
 from bosky.binning.matrix import BinnedMatrix
-from bosky.runtime.compiler import task
-from bosky.runtime.team import Call
+from bosky.runtime.compiler import kernel, task
+from bosky.runtime.team import Team
+from bosky.runtime.vectors import select
 
 MIN_BOOK_PAGES = 4
+TASK_ROWS = 2**14
 
 
 class Bundle(NamedTuple):
@@ -32,73 +35,113 @@ class Book(NamedTuple):
     bins: NDArray[np.uint8]
 
 
-class Draft(NamedTuple):
-    max_codes: int
+class Pages(NamedTuple):
+    first_row: int  # In `bins`. The other pages follow.
+    last_bins: NDArray[np.int64]  # Per page: the bin of the levels that are on other pages.
     bins: NDArray[np.uint8]
-    # Two versions: an attempt to add a feature reads one and writes the other.
-    codes: NDArray[np.uint8]  # (2, training rows)
-    example_row: NDArray[np.int64]  # (2, codes)
-    code_of_pair: NDArray[np.int16]  # At old code * MAX_BINS + bin; -1 if not seen.
+    # Those of the book.
+    row_pages: NDArray[np.uint8]
+    row_bins: NDArray[np.uint8]
 
 
-def find_books(matrix: BinnedMatrix) -> list[Book]:
-    features, books = matrix.features, []
+class Draft(NamedTuple):
+    """A bundle so far, and a feature to add. A *pair* is a code times MAX_BINS, plus a bin."""
+
+    bins: NDArray[np.uint8]
+    source: NDArray[np.int64]  # One number: the feature's row in `bins`.
+    codes: NDArray[np.uint8]  # Per training row.
+    # Per pair.
+    occurs: NDArray[np.bool_]
+    new_code: NDArray[np.uint8]
+
+
+def find_books(team: Team, matrix: BinnedMatrix) -> list[Book]:
+    features, n_rows, books = matrix.features, matrix.n_training_rows, []
     first, n_pages = features.first_feature, np.diff(features.first_feature)
     for column in np.flatnonzero(features.is_category & (n_pages >= MIN_BOOK_PAGES)).tolist():
         members = list(range(first[column], first[column + 1]))
-        bins = matrix.bins[features.row[members], : matrix.n_training_rows]
-        pages = np.zeros(matrix.n_training_rows, np.uint8)
-        for page, feature in enumerate(members):
-            is_here = (bins[page] != features.n_bins[feature] - 1) & (bins[page] != MISSING_BIN)
-            pages += is_here * np.uint8(page)
-        books.append(Book(members, pages, bins[pages, np.arange(len(pages))]))
+        book = Book(members, *np.zeros((2, n_rows), np.uint8))
+        first_row, last_bins = int(features.row[members[0]]), features.n_bins[members] - 1
+        pages = Pages(first_row, last_bins, matrix.bins, book.pages, book.bins)
+        team.bind(_find_pages, pages).run(-(-n_rows // TASK_ROWS))
+        books.append(book)
     return books
 
 
-def find_bundles(matrix: BinnedMatrix, max_codes: int) -> list[Bundle]:
+def find_bundles(team: Team, matrix: BinnedMatrix, max_codes: int) -> list[Bundle]:
     """Fill one bundle after another with the features that have few bins, in their order."""
     n_bins, n_pages = matrix.features.n_bins, np.diff(matrix.features.first_feature)
     is_whole_column = ((n_pages == 1) & ~matrix.features.is_listed)[matrix.features.column]
-    row = matrix.features.row
     candidates = np.flatnonzero(is_whole_column & (2 * (n_bins - 1) <= max_codes))
-    candidates = candidates[np.argsort(n_bins[candidates], kind="stable")].tolist()
-    if len(candidates) < 2:
+    waiting = deque(candidates[np.argsort(n_bins[candidates], kind="stable")].tolist())
+    if len(waiting) < 2:
         return []
     draft = Draft(
-        max_codes=max_codes,
         bins=matrix.bins,
-        codes=np.empty((2, matrix.n_training_rows), np.uint8),
-        example_row=np.empty((2, MAX_BINS), np.int64),
-        code_of_pair=np.full(MAX_BINS * MAX_BINS, -1, np.int16),
+        source=np.empty(1, np.int64),
+        codes=np.empty(matrix.n_training_rows, np.uint8),
+        occurs=np.zeros(MAX_BINS**2, np.bool_),
+        new_code=np.empty(MAX_BINS**2, np.uint8),
     )
-    add_feature = Call(_add_feature, draft, is_long=True)
-    bundles, position, rows = [], 0, row[candidates].tolist()
-    while position < len(candidates):
-        first, version, n_codes = position, 0, 0
-        draft.codes[version] = 0
-        while position < len(candidates) and (count := add_feature(rows[position], version)):
-            position, version, n_codes = position + 1, 1 - version, count
-        if len(features := candidates[first:position]) > 1:
-            bins = matrix.bins[row[features], draft.example_row[version, :n_codes, np.newaxis]]
-            bundles.append(Bundle(features, draft.codes[version].copy(), bins))
+    find_pairs, recode = team.bind(_find_pairs, draft), team.bind(_recode, draft)
+    bundles, n_tasks = [], -(-matrix.n_training_rows // TASK_ROWS)
+    while waiting:
+        features, steps = [], [np.zeros(1, np.int64)]  # The pairs at each step.
+        draft.codes[:] = 0
+        while waiting:
+            draft.source[0] = matrix.features.row[waiting[0]]
+            find_pairs.run(n_tasks)
+            (pairs,) = draft.occurs[: len(steps[-1]) * MAX_BINS].nonzero()
+            draft.occurs[pairs] = False
+            if len(pairs) > max_codes:
+                break
+            draft.new_code[pairs] = np.arange(len(pairs))
+            recode.run(n_tasks)
+            features.append(waiting.popleft())
+            steps.append(pairs)
+        if len(features) > 1:
+            bundles.append(Bundle(features, draft.codes.copy(), _trace_bins(steps[1:])))
     return bundles
 
 
+def _trace_bins(steps: list[NDArray[np.int64]]) -> NDArray[np.uint8]:
+    """Follow each final code back, to the bin that it stands for in each feature."""
+    codes = np.arange(len(steps[-1]))
+    bins = np.empty((len(codes), len(steps)), np.uint8)
+    for step in reversed(range(len(steps))):
+        codes, bins[:, step] = np.divmod(steps[step][codes], MAX_BINS)
+    return bins
+
+
 @task
-def _add_feature(source: int, version: int, draft: Draft) -> int:
-    """Write the other version, and return its number of codes, or 0 if there are too many."""
-    old, new, bins = draft.codes[version], draft.codes[1 - version], draft.bins[source]
-    example_row, code_of_pair = draft.example_row[1 - version], draft.code_of_pair
-    n_codes, fits = 0, True
-    for row in range(len(old)):
-        pair = old[row] * MAX_BINS + bins[row]
-        if code_of_pair[pair] < 0:
-            if n_codes == draft.max_codes:
-                fits = False
-                break
-            code_of_pair[pair], example_row[n_codes] = n_codes, row
-            n_codes += 1
-        new[row] = code_of_pair[pair]
-    for code in range(n_codes):
-        code_of_pair[old[example_row[code]] * MAX_BINS + bins[example_row[code]]] = -1
-    return n_codes if fits else 0
+def _find_pages(index: int, _: int, pages: Pages) -> None:
+    start, stop = index * TASK_ROWS, (index + 1) * TASK_ROWS
+    row_pages, row_bins = pages.row_pages[start:stop], pages.row_bins[start:stop]
+    for page in range(len(pages.last_bins)):
+        bins, last_bin = pages.bins[pages.first_row + page][start:], pages.last_bins[page]
+        for i in range(len(row_bins)):
+            is_here = (bins[i] != last_bin) & (bins[i] != MISSING_BIN)
+            row_pages[i] = select(is_here, np.uint8(page), row_pages[i])
+            row_bins[i] = select(is_here, bins[i], row_bins[i])
+
+
+@task
+def _find_pairs(index: int, _: int, draft: Draft) -> None:
+    codes, bins = _rows_of_task(draft, index)
+    for i in range(len(codes)):
+        pair = codes[i] * MAX_BINS + bins[i]
+        if not draft.occurs[pair]:  # Threads that only read do not fight over a cache line.
+            draft.occurs[pair] = True
+
+
+@task
+def _recode(index: int, _: int, draft: Draft) -> None:
+    codes, bins = _rows_of_task(draft, index)
+    for i in range(len(codes)):
+        codes[i] = draft.new_code[codes[i] * MAX_BINS + bins[i]]
+
+
+@kernel
+def _rows_of_task(draft: Draft, index: int) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    start = index * TASK_ROWS
+    return draft.codes[start : start + TASK_ROWS], draft.bins[draft.source[0]][start:]

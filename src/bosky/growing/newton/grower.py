@@ -34,7 +34,9 @@ from bosky.runtime.spill import is_spilling
 from bosky.runtime.team import Call, Team
 
 BATCH_SIZE = 32  # Nodes partitioned in one step.
-FIRST_CAPACITY = 4096  # Nodes. A tree that needs more starts again with more.
+# Nodes. A tree that needs more starts again with more. With a power of two, the arrays of all
+# blocks and workers would compete for the same few lines of the cache.
+FIRST_CAPACITY = 4112
 ROWS_PER_CALL = 2**22  # Between two chances for Ctrl-C, if each task read every row.
 # Keeping an entry in order through one level takes as long as a node spends on this many bins.
 BINS_PER_ENTRY = 8

@@ -61,15 +61,17 @@ def write_tree(
 @kernel
 def _total_remainders(sums: NDArray[np.int64], tree: Tree) -> None:
     """Gather all workers' sums in the first's, and add children up into their parents."""
-    for place in range(tree.state[0].n_kept - 1, -1, -1):
-        node = tree.nodes[tree.kept[place]]
-        for part in range(2):
-            for worker in range(1, len(sums)):
+    n_kept = tree.state[0].n_kept
+    for worker in range(1, len(sums)):
+        for place in range(n_kept):
+            for part in range(2):
                 sums[0, place, part] += sums[worker, place, part]
                 sums[worker, place, part] = 0
-            if node.is_accepted:
-                left = tree.nodes[node.left].place
-                sums[0, place, part] = sums[0, left, part] + sums[0, left + 1, part]
+    for place in range(n_kept - 1, -1, -1):
+        node = tree.nodes[tree.kept[place]]
+        for part in range(2 if node.is_accepted else 0):
+            left = tree.nodes[node.left].place
+            sums[0, place, part] = sums[0, left, part] + sums[0, left + 1, part]
 
 
 @kernel

@@ -33,7 +33,8 @@ class HistogramFinder:
         # Every node pays for unpacking a bundle's codes, so they must be fewer than its rows.
         max_codes = min(MAX_BINS, matrix.n_training_rows // (2 * most_leaves))
         # Bundles follow from the rows, and would give each worker a layout of its own.
-        bundles, books = [] if shard else find_bundles(matrix, max_codes), find_books(matrix)
+        bundles = [] if shard else find_bundles(team, matrix, max_codes)
+        books = find_books(team, matrix)
         self._layout, self.copy_bins = lay_out(team, matrix, bundles, books, sparse)
         self.copy_bins()
         self._shard, self._books = shard, books  # `copy_bins` reads the books.

@@ -4,7 +4,7 @@ A thread has a part only for the builds of which it has taken a piece, so the wo
 follows the number of rows, and not the number of threads times that of nodes.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,14 +19,17 @@ from bosky.runtime.memory import zeros_aligned
 from bosky.runtime.vectors import LANES
 
 MAX_SLICES = 8  # Into which merging cuts a tile.
+# A number that holds for one batch only, and so never needs clearing.
+NOTE = np.dtype([("batch", np.int64), ("value", np.int64)])
 
 
 class Parts(NamedTuple):
     histograms: Histograms
     n_slices: int
-    cells: NDArray[np.int64]  # (workers, shared builds, cells)
-    # (workers, shared builds, tiles): the last batch for which each was filled.
-    filled_for: NDArray[np.int64]
+    # (places, workers, cells). A worker takes its places in order, so most memory stays untouched.
+    cells: NDArray[np.int64]
+    n_taken: NDArray[Any]  # (workers, tiles) of NOTE.
+    places: NDArray[Any]  # (workers, shared builds, tiles) of NOTE.
 
 
 def new_parts(histograms: Histograms, batch: Batch) -> Parts:
@@ -34,8 +37,9 @@ def new_parts(histograms: Histograms, batch: Batch) -> Parts:
     return Parts(
         histograms=histograms,
         n_slices=min(-(-batch.n_threads // n_tiles), MAX_SLICES),
-        cells=zeros_aligned((batch.n_threads, n_shared, n_cells), np.int64),
-        filled_for=np.zeros((batch.n_threads, n_shared, n_tiles), np.int64),
+        cells=zeros_aligned((n_shared, batch.n_threads, n_cells), np.int64),
+        n_taken=np.zeros((batch.n_threads, n_tiles), NOTE),
+        places=np.zeros((batch.n_threads, n_shared, n_tiles), NOTE),
     )
 
 
@@ -46,11 +50,14 @@ def fill_piece(index: int, worker: int, parts: Parts, batch: Batch, tree: Tree, 
     position, tile = divmod(index, len(histograms.layout.row_bytes))
     piece, (first, stop) = batch.pieces[position], cells_of_tile(histograms.layout, tile)
     build = batch.builds[piece.build]
-    cells = parts.cells[worker, build.shared][first:stop]
-    if parts.filled_for[worker, build.shared, tile] != batch.counts[0].number:
-        parts.filled_for[worker, build.shared, tile] = batch.counts[0].number
-        for i in range(len(cells)):
-            cells[i] = 0
+    number, place = batch.counts[0].number, parts.places[worker, build.shared, tile]
+    is_new, n_taken = place.batch != number, parts.n_taken[worker, tile]
+    if is_new:
+        place.batch, place.value = number, n_taken.value if n_taken.batch == number else 0
+        n_taken.batch, n_taken.value = number, place.value + 1
+    cells = parts.cells[place.value, worker][first:stop]
+    for i in range(len(cells) if is_new else 0):
+        cells[i] = 0
     stop_block = min(piece.first_block + build.piece_blocks, rows.n_training_blocks)
     for block in range(piece.first_block, stop_block):
         add_block(histograms, worker, tree, rows, build.node, tile, block, cells)
@@ -68,8 +75,9 @@ def merge_parts(index: int, _: int, parts: Parts, batch: Batch) -> None:
     total = parts.histograms.shared[shared][first : min(first + size, end)]
     for i in range(len(total)):
         total[i] = 0
-    for worker in range(len(parts.cells)):
-        if parts.filled_for[worker, shared, tile] == batch.counts[0].number:
-            part = parts.cells[worker, shared][first:]
+    for worker in range(batch.n_threads):
+        place = parts.places[worker, shared, tile]
+        if place.batch == batch.counts[0].number:
+            part = parts.cells[place.value, worker][first:]
             for i in range(len(total)):
                 total[i] += part[i]
