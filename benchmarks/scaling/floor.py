@@ -30,7 +30,7 @@ def _update(_, __, updates):
 
 
 def time_one_update() -> float:
-    """The best seconds for adding a gradient and its hessian to a bin, with one integer addition."""
+    """The least seconds for adding a gradient and its hessian to a bin, as one integer."""
     bins = np.random.default_rng(0).integers(BINS, size=ROWS * COLUMNS, dtype=np.uint8)
     call = Call(_update, Updates(bins, np.arange(ROWS), np.zeros(BINS * COLUMNS, np.int64)))
     seconds = []

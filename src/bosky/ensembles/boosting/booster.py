@@ -67,11 +67,12 @@ class Booster(ABC):
         self._complete_columns = self._complete_columns & earlier.complete_columns
         self._derived = earlier.derived
         self._tables = [extend_table(table, earlier.derived, n_threads) for table in self._tables]
-        predictor = Predictor(earlier.forest, earlier.extended_schema)
+        predictor = Predictor(earlier.forest, earlier.extended_schema) if earlier.n_trees else None
         for sample, table, own in zip(self._samples, self._tables, self.margins, strict=True):
             margins = np.empty(own.T.shape)
             margins[:] = earlier.base_margin if sample.margins is None else sample.margins
-            predictor.add_trees(table, margins, n_threads)
+            if predictor:
+                predictor.add_trees(table, margins, n_threads)
             own[:] = margins.T
 
     def add_round(self) -> Scores:
