@@ -4,6 +4,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -323,3 +324,21 @@ def test_weights_too_small_for_any_split_are_warned_of():
     with warnings.catch_warnings(action="error"):
         xgb.train({"verbosity": 0}, tiny, 2)
         xgb.train({"min_child_weight": 0, "lambda": 0}, tiny, 2)
+
+
+@pytest.mark.parametrize("levels", [None, [*"abcdef"], range(60, 0, -10)])
+def test_a_few_rows_with_categories_get_what_they_get_in_a_large_batch(levels):
+    random = np.random.default_rng(0)
+    codes = random.integers(6, size=(6000, 2)).astype(float)
+    codes[::7, 0] = np.nan
+    labels = (np.nan_to_num(codes[:, 0]) + codes[:, 1]) % 3
+    data, types = codes, ["c", "q"]
+    if levels:
+        kinds = pd.Categorical.from_codes(np.nan_to_num(codes[:, 0], nan=-1).astype(int), levels)
+        data, types = pd.DataFrame({"kind": kinds, "size": codes[:, 1]}), None
+    matrix = xgb.DMatrix(data, labels, feature_types=types)
+    booster = xgb.train({"objective": "multi:softprob", "num_class": 3}, matrix, 3)
+    whole = booster.inplace_predict(data)
+    assert_array_equal(whole.argmax(axis=1), labels)
+    for rows in data[:1], codes[:1], data[:40], codes[:40]:
+        assert_array_equal(booster.inplace_predict(rows), whole[: len(rows)])

@@ -37,8 +37,6 @@ class TreeEstimator(BaseEstimator):
     model_: Model
     n_jobs: int | None = None  # For predicting, in the estimators that have no such parameter.
 
-    predict_one = _forward(Model.predict_one)
-    predict_proba_one = _forward(Model.predict_proba_one)
     predict_interval = _forward(Model.predict_interval)
     shap_values = _forward(Model.shap_values)
     shap_interaction_values = _forward(Model.shap_interaction_values)
@@ -51,6 +49,16 @@ class TreeEstimator(BaseEstimator):
     to_frame = _forward(Model.to_frame)
     save = _forward(Model.save)
     export = _forward(Model.export)
+
+    # These two are spelt out, since passing on *args would add a tenth to their time.
+
+    def predict_one(self, row: Any) -> Any:
+        """What `predict` gives for a dict from column names to values, or for a 1-D array."""
+        return self._model.predict_one(row)
+
+    def predict_proba_one(self, row: Any) -> Any:
+        """What `predict_proba` gives for a dict from column names to values, or a 1-D array."""
+        return self._model.predict_proba_one(row)
 
     def predict_margin(self, X: Any, *, base_margin: Any = None) -> NDArray[np.float64]:
         """Raw scores, before the link: (rows,) for one output, or else (rows, outputs)."""

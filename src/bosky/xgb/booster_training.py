@@ -8,7 +8,7 @@ import numpy as np
 
 from bosky.data.values import Array
 from bosky.estimators.booster.penalties import measure_extent, warn_of_heavy_penalties
-from bosky.model.links import LINKS, Floats
+from bosky.model.links import IDENTITY, LINKS, Floats, Link
 from bosky.model.model import Model
 from bosky.runtime.team import Team
 from bosky.xgb.booster_files import Stored
@@ -173,7 +173,7 @@ class Training(Stored):
         return margins
 
     def _predict_margins(self, matrix: DMatrix) -> Floats:
-        return self._trees.margins(matrix.features, matrix.start, self._parameters.n_jobs)
+        return self._trees.predict(matrix.features, matrix.start, self._parameters.n_jobs)
 
     def _score(
         self, session: Session | None, matrix: DMatrix, margins: Floats
@@ -189,9 +189,14 @@ class Training(Stored):
 
     def _finish(self, margins: Floats, link: str, output_margin: bool, strict_shape: bool) -> Array:
         """From margins, (rows, outputs), to predictions in XGBoost's shape and dtype."""
-        values: Array = margins
-        if not output_margin:
-            is_label = link == "softmax" and self._parameters.objective == "multi:softmax"
-            values = margins.argmax(axis=1)[:, None] if is_label else LINKS[link](margins)
+        values = self._choose_link(link, output_margin)(margins)
+        return self._present(values, output_margin, strict_shape)
+
+    def _choose_link(self, name: str, output_margin: bool) -> Link:
+        return IDENTITY if output_margin or self._parameters.gives_labels else LINKS[name]
+
+    def _present(self, values: Array, output_margin: bool, strict_shape: bool) -> Array:
+        if not output_margin and self._parameters.gives_labels:
+            values = values.argmax(axis=1)[:, None]
         values = values.astype(np.float32, order="C")
         return values if strict_shape or values.shape[1] > 1 else values[:, 0]

@@ -79,7 +79,8 @@ class Booster(Training):
         trees, n_jobs = self._trees.within(iteration_range), self._parameters.n_jobs
         model, rows = trees.model, (data.features, data.start, n_jobs)
         if is_plain:
-            return self._finish(trees.margins(*rows), model.link, output_margin, strict_shape)
+            values = trees.predict(*rows, self._choose_link(model.link, output_margin))
+            return self._present(values, output_margin, strict_shape)
         if pred_leaf:
             leaves = trees.leaves(data.features, n_jobs).astype(np.float32)
             if strict_shape:
@@ -118,8 +119,10 @@ class Booster(Training):
             raise ValueError(
                 f"Feature shape mismatch, expected: {self.num_features()}, got {width}"
             )
-        margins = trees.margins(features, base_margin, self._parameters.n_jobs)
-        return self._finish(margins, trees.model.link, predict_type == "margin", strict_shape)
+        output_margin = predict_type == "margin"
+        link = self._choose_link(trees.model.link, output_margin)
+        values = trees.predict(features, base_margin, self._parameters.n_jobs, link)
+        return self._present(values, output_margin, strict_shape)
 
     def get_dump(
         self, fmap: FileName = "", with_stats: bool = False, dump_format: str = "text"

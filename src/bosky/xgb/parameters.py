@@ -113,6 +113,10 @@ class Parameters(dict[str, Any]):
         return str(self["objective"]).replace("reg:linear", "reg:squarederror")
 
     @property
+    def gives_labels(self) -> bool:
+        return self.objective == "multi:softmax"
+
+    @property
     def tree_method(self) -> str:
         first = self["updater"].partition(",")[0]
         return str(_UPDATERS.get(first, self["tree_method"]).replace("auto", "hist"))

@@ -9,16 +9,19 @@ from scipy.sparse import csr_array
 
 from bosky.data.source import is_sparse
 from bosky.data.values import Array
+from bosky.model.desks import Desks
 from bosky.model.explain.inspection import Inspection
 from bosky.model.forest import LEAF
 from bosky.model.formats.nodes import average_leaves, find_children
-from bosky.model.links import Floats
+from bosky.model.links import IDENTITY, Floats, Link
 from bosky.model.model import Model
 from bosky.model.predictor import Predictor
 from bosky.xgb.conventions import XGBoostError
 from bosky.xgb.features import Features, read_features, read_numbers
 from bosky.xgb.models import take_rounds
-from bosky.xgb.tables import fit_cells, lay_out
+from bosky.xgb.tables import fit_cells, lay_out, recode_cells
+
+_FEW_CELLS = 2**13  # Copying these takes less time than describing them to a kernel.
 
 
 def read_start(base_margin: Any, n_rows: int, n_outputs: int) -> Floats | None:
@@ -56,40 +59,51 @@ class Trees:
         return latest[1]
 
     def read(self, data: Any, missing: float | None) -> Features:
-        """Features for `margins` alone. The model checks a sparse matrix, so this need not."""
+        """Features for `predict` alone. The model checks a sparse matrix, so this need not."""
         if type(data) is not np.ndarray and is_sparse(data) and missing != missing:
             schema = self.model.schema
             if data.shape[1:] == (len(schema),) and not schema.converted:
                 return Features(data)
         return read_features(data, missing)
 
-    def margins(self, features: Features, base_margin: Any, n_jobs: int | None) -> Floats:
-        """(rows, outputs)."""
-        n_rows, n_outputs = features.cells.shape[0], self.model.n_outputs
+    def predict(
+        self, features: Features, base_margin: Any, n_jobs: int | None, link: Link = IDENTITY
+    ) -> Floats:
+        """The link's values of the margins: (rows, outputs)."""
+        model, (n_rows, n_columns) = self.model, features.cells.shape
         if not n_rows:
-            return np.empty((0, n_outputs))
-        if self.model.schema.converted or features.levels:
-            return self._inspect(features, base_margin, n_jobs).find_margins()
-        model = self._for_sparse if features.is_sparse else self.model
-        is_whole = features.cells.shape[1] == len(model.schema)
-        margins = model.predict_margin(
-            features.cells if is_whole else fit_cells(features, len(model.schema)),
-            base_margin=None if base_margin is None else read_start(base_margin, n_rows, n_outputs),
-            n_jobs=n_jobs,
+            return np.empty((0, model.n_outputs))
+        start = None if base_margin is None else read_start(base_margin, n_rows, model.n_outputs)
+        if not (model.schema.converted or features.levels):
+            is_whole = n_columns == len(model.schema)
+            cells = features.cells if is_whole else fit_cells(features, len(model.schema))
+            served = self._for_sparse if features.is_sparse else model
+            return served._predict(cells, start, n_jobs, link)
+        if start is None and not features.is_sparse and features.cells.size <= _FEW_CELLS:
+            values = self._by_codes.predict_cells(recode_cells(features, model), link)
+            if values is not None:
+                return values
+        margins, n_missing = self._by_codes.predictor.find_margins(
+            lay_out(features, model), model.base_margin if start is None else start, n_jobs
         )
-        return margins.reshape(n_rows, n_outputs)
+        self._by_codes.gaps.warn(n_missing, n_rows)
+        return link.overwrite(margins, n_jobs)
 
     def leaves(self, features: Features, n_jobs: int | None) -> Array:
         """(rows, trees)."""
         if not features.cells.shape[0]:
             return np.empty((0, self.model.n_trees), np.int32)
-        return self._predictor.find_leaves(lay_out(features, self.model), n_jobs)[0]
+        return self._by_codes.predictor.find_leaves(lay_out(features, self.model), n_jobs)[0]
 
     def shap(self, features: Features, base_margin: Any, n_jobs: int | None, pairs: bool) -> Floats:
         """(rows, outputs, columns + 1), with that last axis twice for pairs."""
         if not features.cells.shape[0]:
             return np.empty((0, self.model.n_outputs, *[len(self.model.schema) + 1] * (1 + pairs)))
-        return self._inspect(features, base_margin, n_jobs).find_shap(pairs)
+        table, model = lay_out(features, self.model), self.model
+        start = read_start(base_margin, table.n_rows, model.n_outputs)
+        if start is None:
+            start = np.broadcast_to(model.base_margin, (table.n_rows, model.n_outputs))
+        return Inspection(model, table, start, None, n_jobs).find_shap(pairs)
 
     def path_credits(self, features: Features, base_margin: Any, n_jobs: int | None) -> Floats:
         """Saabas's estimate of `shap`: a split's column gets the change in the mean leaf."""
@@ -105,20 +119,14 @@ class Trees:
         credits[:, :, -1] += model.base_margin if start is None else start
         return credits
 
-    def _inspect(self, features: Features, base_margin: Any, n_jobs: int | None) -> Inspection:
-        table, model = lay_out(features, self.model), self.model
-        start = read_start(base_margin, table.n_rows, model.n_outputs)
-        if start is None:
-            start = np.broadcast_to(model.base_margin, (table.n_rows, model.n_outputs))
-        return Inspection(model, table, start, None, n_jobs)
-
     @cached_property
     def _for_sparse(self) -> Model:
         return replace(self.model, schema=replace(self.model.schema, absent_is_missing=True))
 
     @cached_property
-    def _predictor(self) -> Predictor:
-        return Predictor(self.model.forest, self.model.schema)
+    def _by_codes(self) -> Desks:
+        """The model's own desks take the levels of some categories, and these take only codes."""
+        return Desks(self.model, Predictor(self.model.forest, self.model.schema), self.model.schema)
 
     @cached_property
     def _credits_by_leaf(self) -> Any:

@@ -66,7 +66,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):
         gives_labels = self.get_booster().objective == "multi:softmax"
         values = self._predict(X, gives_labels, validate_features, base_margin, iteration_range)
         if gives_labels:
-            return softmax(values)
+            return softmax(values).astype(np.float32)
         return values if values.ndim == 2 else np.column_stack([1 - values, values])
 
     def __sklearn_tags__(self) -> Any:

@@ -1,8 +1,8 @@
 """From XGBoost's features to the engine's schemas and tables."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -88,21 +88,36 @@ def fit_cells(features: Features, n_columns: int) -> Any:
 
 def lay_out(features: Features, model: Model, is_read: bool = True) -> Table:
     """The features as a table of the model's columns."""
-    schema, named = model.schema, find_named_levels(model)
+    schema, marker = model.schema, 0.0 if features.is_sparse else math.nan
     cells = fit_cells(features, len(schema))
-    for i in features.levels:
-        if not schema.columns[i].is_category and i in model.forest.feature:
-            name = features.names[i] if features.names else i
-            raise XGBoostError(f"Column {name!r} was not categorical in training, but is here.")
-    marker = 0.0 if features.is_sparse else math.nan
     layout = Layout(*cells.shape)
     layout.place_matrix(
         np.arange(len(schema)), cells.tocsc() if features.is_sparse else cells, marker
     )
-    for i in schema.converted:
-        recode = _match_levels if i in named else partial(_match_codes, is_read=is_read)
-        layout.place_column(i, recode(features, i, schema.columns[i]))
+    for i, codes in _recode(features, model, is_read):
+        layout.place_column(i, codes)
     return Table(replace(schema, missing=marker), layout.cells, layout.memory, layout.sparse)
+
+
+def recode_cells(features: Features, model: Model) -> Array:
+    """A copy of dense features, with the model's own codes for the categories."""
+    cells: Array = fit_cells(features, len(model.schema)).astype(np.float64)
+    for i, codes in _recode(features, model, is_read=True):
+        cells[:, i] = codes
+    return cells
+
+
+def _recode(features: Features, model: Model, is_read: bool) -> Iterator[tuple[int, Array]]:
+    columns, named = model.schema.columns, find_named_levels(model)
+    for i in features.levels:
+        if not columns[i].is_category and i in model.forest.feature:
+            name = features.names[i] if features.names else i
+            raise XGBoostError(f"Column {name!r} was not categorical in training, but is here.")
+    for i in model.schema.converted:
+        if i in named:
+            yield i, _match_levels(features, i, columns[i])
+        else:
+            yield i, _match_codes(features, i, columns[i], is_read)
 
 
 def _match_codes(features: Features, position: int, column: Column, is_read: bool) -> Array:

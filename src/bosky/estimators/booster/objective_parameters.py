@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from bosky.ensembles.sample import Sample
-from bosky.estimators.checks import check_choice, check_number
+from bosky.estimators.checks import check_choice, check_flag, check_number
 from bosky.objectives.aft import AcceleratedFailure
 from bosky.objectives.cox import Cox
 from bosky.objectives.custom import Custom
@@ -109,9 +109,7 @@ def _read_name(parameters: Parameters, names: list[str], default: str | None = N
 
 def _read_flag(parameters: Parameters, name: str) -> bool:
     value = parameters.get(name)
-    if not isinstance(value, bool | np.bool_ | None):
-        raise TypeError(f"{name} must be True or False, not {value!r}.")
-    return value is None or bool(value)
+    return value is None or check_flag(name, value)
 
 
 def _or_custom(parameters: Parameters, objective: Objective) -> Objective:
