@@ -1,6 +1,7 @@
 """Each library's way from Parquet files to a model."""
 
 import ctypes
+import gc
 import re
 import threading
 from collections.abc import Callable
@@ -81,6 +82,10 @@ class MemoryWatch(threading.Thread):
     """The most anonymous memory beyond that at the start. Linux keeps no such mark itself."""
 
     def __enter__(self) -> "MemoryWatch":
+        from pyarrow import default_memory_pool
+
+        gc.collect()
+        default_memory_pool().release_unused()
         ctypes.CDLL(None).malloc_trim(0)
         self._first, self.most, self._has_ended = _own_memory(), 0, threading.Event()
         self.start()

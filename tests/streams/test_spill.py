@@ -66,28 +66,47 @@ def test_a_full_disk_is_an_error_and_leaves_nothing(tmp_path, n_bytes):
     assert not list(tmp_path.iterdir())
 
 
+NUMBERS = """
+def fit():
+    random = np.random.default_rng(0)
+    batches = (random.random((10_000, 10), np.float32) for _ in range(200))
+    labelled = ((X, np.digitize(X[:, 0], [0.3, 0.6]), X[:, 1] + 1) for X in batches)
+    rows = bosky.scan(labelled, memory_limit=limit, scratch=folder)
+    bosky.BoskyClassifier(2, early_stopping_rounds=1, subsample=0.9, n_jobs=2).fit(rows)
+"""
+TEXT = """
+from pyarrow import csv
+
+codes = np.random.default_rng(0).integers(40, size=(4, 100_000))
+words = pa.array([f"{number:-^40}" for number in range(40)])
+table = pa.table([*map(words.take, codes), codes.sum(axis=0)], list("abcdy"))
+csv.write_csv(table, f"{folder}/words.csv")
+del codes, table
+
+def fit():
+    rows = bosky.scan([f"{folder}/words.csv"] * 12, "y", memory_limit=limit, scratch=folder)
+    bosky.BoskyRegressor(2, n_jobs=2).fit(rows)
+"""
 SCRIPT = """
 import sys
 import numpy as np
+import pyarrow as pa
 import bosky
 from benchmarks.out_of_core.libraries import MemoryWatch
 
-def fit(n_batches):
-    random = np.random.default_rng(0)
-    batches = (random.random((10_000, 10), np.float32) for _ in range(n_batches))
-    labelled = ((X, np.digitize(X[:, 0], [0.3, 0.6]), X[:, 1] + 1) for X in batches)
-    rows = bosky.scan(labelled, memory_limit="8MB", scratch=sys.argv[1])
-    return bosky.BoskyClassifier(2, early_stopping_rounds=1, subsample=0.9, n_jobs=2).fit(rows)
-
-fit(4)
+folder, limit = sys.argv[1], int(sys.argv[2])
+{}
+fit()  # Compiling takes memory too.
 with MemoryWatch() as watch:
-    fit(200)
+    fit()
 print(watch.most)
 """
 
 
 @pytest.mark.process
-def test_a_table_of_ten_times_the_limit_stays_within_it(tmp_path):
-    command, root = [sys.executable, "-c", SCRIPT, str(tmp_path)], Path(__file__).parents[2]
-    result = subprocess.run(command, capture_output=True, text=True, check=True, cwd=root)
-    assert 0 < int(result.stdout) < 8 * 10**6
+@pytest.mark.parametrize(("fit", "limit"), [(NUMBERS, 8e6), (TEXT, 2e7)], ids=["numbers", "text"])
+def test_a_table_of_ten_times_the_limit_stays_within_it(tmp_path, fit, limit):
+    command = [sys.executable, "-c", SCRIPT.format(fit), str(tmp_path), str(int(limit))]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
+    assert done.returncode == 0, done.stderr
+    assert int(done.stdout) < limit

@@ -21,7 +21,8 @@ from bosky.data.files.source import drop_empty_rows, note, open_bytes
 
 # In a tie the first wins: commas also stand inside numbers and names.
 SEPARATORS = ("\t", ";", "|", ",")
-_BLOCK_BYTES = 2**18  # Arrow reads up to 32 blocks ahead.
+_BLOCKS_AHEAD = 32  # As many as Arrow reads.
+_MIN_BLOCK_BYTES, _MAX_BLOCK_BYTES = 2**16, 2**18  # No row can be longer than a block.
 _BLOCK_ROWS = 256  # At least, so that a block of a wide file is worth its columns' overhead.
 
 
@@ -42,16 +43,16 @@ class Delimited:
         self._has_rows = any(line.strip() for line in lines[self._first_line :]) or (
             len(lines) >= HEAD_ROWS
         )
-        self._block_bytes = max(_BLOCK_BYTES, _BLOCK_ROWS * sum(map(len, lines)) // len(lines))
+        self._row_bytes = sum(map(len, lines)) // len(lines)
 
-    def pieces(self) -> Iterator[Any]:
+    def pieces(self, n_bytes: int) -> Iterator[Any]:
         if not self._has_rows:
             return
-        options = self._options
+        options, n_bytes = self._options, min(n_bytes // _BLOCKS_AHEAD, _MAX_BLOCK_BYTES)
         reading = arrow_csv.ReadOptions(
             column_names=self.names,
             skip_rows=self._first_line,
-            block_size=self._block_bytes,
+            block_size=max(n_bytes, _MIN_BLOCK_BYTES, _BLOCK_ROWS * self._row_bytes),
             encoding=options.encoding,
             use_threads=False,
         )

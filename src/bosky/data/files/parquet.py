@@ -27,8 +27,8 @@ class Parquet:
         self.names = self._stored
         check_distinct(self.names, str(path))
 
-    def pieces(self) -> Iterator[Any]:
-        n_rows = max(256, _PIECE_CELLS // max(1, len(self.names)))
+    def pieces(self, n_bytes: int) -> Iterator[Any]:
+        n_rows = max(256, min(_PIECE_CELLS, n_bytes // 16) // max(1, len(self.names)))
         with self._open() as file:
             for piece in file.iter_batches(n_rows, use_threads=False):
                 columns = [_without_views(piece[name]) for name in self._stored]

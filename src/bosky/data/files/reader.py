@@ -103,7 +103,7 @@ class TableReader:
     def _tables_of(self, source: Source, n_bytes: int) -> Iterator[Any]:
         names = list(dict.fromkeys([*self._columns, *self.roles.ids]))
         own = Names(source.names, source.path).find_all(names, str(self._sources[0].path))
-        for table in gather(source.pieces(), n_bytes):
+        for table in gather(source.pieces(n_bytes), n_bytes):
             yield table.select(own).rename_columns(names)
 
     def _prepare(self, table: Any) -> dict[str, Any]:

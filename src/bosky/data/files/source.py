@@ -20,8 +20,8 @@ class Source(Protocol):
     separator: str | None
     is_typed: bool  # If not, every column is text, and an empty cell is null.
 
-    def pieces(self) -> Iterator[Any]:
-        """Small Arrow record batches, from the first row each time."""
+    def pieces(self, n_bytes: int) -> Iterator[Any]:
+        """Arrow record batches of well under this size if it can, from the first row each time."""
 
 
 def open_bytes(path: Path) -> Any:

@@ -27,7 +27,7 @@ class Workbook:
         head = list(itertools.islice(self._rows(), HEAD_ROWS + (options.skip or 0)))
         self.names, self.has_header, self._first_row = find_header(head, path, options, expected)
 
-    def pieces(self) -> Iterator[Any]:
+    def pieces(self, n_bytes: int) -> Iterator[Any]:
         rows = itertools.islice(self._rows(), self._first_row, None)
         while some := list(itertools.islice(rows, _PIECE_ROWS)):
             columns = [pa.array([cell or None for cell in own], pa.string()) for own in zip(*some)]

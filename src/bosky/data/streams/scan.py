@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from bosky.data.schema import list_some
 from bosky.data.source import is_frame, is_sparse
 from bosky.data.streams.part import Part, Stream
 from bosky.data.streams.storing import store_parts
+from bosky.data.streams.thrift import without_huge_pages
 from bosky.runtime.spill import spilling
 
 MIN_LIMIT = 10**5
@@ -98,9 +99,11 @@ class Scan(Stream):
     def store(self, model: Any = None) -> Part:
         return store_parts(self.batches(model, is_labelled=True), self.scratch, self.memory_limit)
 
-    def within_limit(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def within_limit(self) -> Iterator[None]:
         # The other half is for levels, and for what the system's allocator holds on to.
-        return spilling(self.scratch, self.memory_limit // 2)
+        with spilling(self.scratch, self.memory_limit // 2), without_huge_pages(self.memory_limit):
+            yield
 
     def predict(self, model: Any, method: str = "predict") -> Iterator[Any]:
         """The results of this method of a model or a fitted estimator, a batch at a time."""

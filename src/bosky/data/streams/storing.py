@@ -13,6 +13,7 @@ from bosky.data.source import is_frame, is_sparse, read_source
 from bosky.data.streams.part import Part
 from bosky.data.streams.spools import Allowance, ColumnSpool
 from bosky.data.streams.tables import FrameSpool, MatrixSpool, SparseSpool, to_arrow
+from bosky.data.streams.thrift import ROOMY_LIMIT, without_huge_pages
 from bosky.data.targets import read_columns, split_outputs
 from bosky.data.values import Values
 from bosky.runtime.spill import spilling
@@ -21,7 +22,10 @@ from bosky.runtime.spill import spilling
 def store_parts(parts: Iterable[Part], scratch: Path, memory_limit: int) -> Part:
     if os.name != "posix":
         raise NotImplementedError("Training on a scan needs a POSIX system, such as Linux.")
-    with tempfile.TemporaryDirectory(prefix="bosky-", dir=scratch) as folder:
+    with (
+        tempfile.TemporaryDirectory(prefix="bosky-", dir=scratch) as folder,
+        without_huge_pages(memory_limit),
+    ):
         spool, allowance = None, Allowance(memory_limit // 4)
         for number, part in enumerate(parts):
             try:
@@ -29,6 +33,8 @@ def store_parts(parts: Iterable[Part], scratch: Path, memory_limit: int) -> Part
                 spool.append(part)
             except (TypeError, ValueError) as error:
                 raise type(error)(f"In batch {number} of the scan: {error}") from None
+            if memory_limit < ROOMY_LIMIT:
+                pa.default_memory_pool().release_unused()
         pa.default_memory_pool().release_unused()
         if spool is None:
             raise ValueError("The scan has no rows.")
