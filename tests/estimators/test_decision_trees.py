@@ -86,6 +86,7 @@ def test_trees_match_scikit_learn(limits, criterion, n_classes, n_outputs):
     np.testing.assert_allclose(ours.predict(X), theirs.predict(X))
 
 
+@pytest.mark.oracle("scikit-learn>=1.8")
 def test_the_view_matches_scikit_learn():
     X, y, weights = make_data(n_classes=3, missing=0.1)
     ours = DecisionTreeClassifier(max_depth=3).fit(X, y, weights)

@@ -54,6 +54,7 @@ def test_estimator_checks(estimator, check):
 
 
 @each_kind
+@pytest.mark.oracle("scikit-learn>=1.8")
 def test_the_parameters_are_scikit_learns(kind):
     def describe(kind):
         parameters = inspect.signature(kind).parameters.values()
@@ -339,12 +340,12 @@ def test_ctrl_c_keeps_the_old_model_and_joins_the_threads(n_jobs, monkeypatch):
             on_pause()
 
     monkeypatch.setattr(TreeBuilder, "grow", grow_for_ever)
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell may ignore it.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell may ignore it.
     try:
         with pytest.raises(KeyboardInterrupt):
             forest.set_params(n_estimators=1000).fit(X, y)
     finally:
-        signal.signal(signal.SIGINT, before)
+        signal.signal(signal.SIGINT, handler)
     assert (forest.model_, len(forest.estimators_)) == (model, 2)
     assert helper_threads() <= before
 

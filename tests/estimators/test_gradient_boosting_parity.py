@@ -65,7 +65,9 @@ def test_every_loss(task, weights):
         {"init": "zero", "learning_rate": 0.5},
         {"max_depth": None, "max_leaf_nodes": 6},
         {"ccp_alpha": 0.005},
-        {"min_impurity_decrease": 0.005},
+        pytest.param(
+            {"min_impurity_decrease": 0.005}, marks=pytest.mark.oracle("scikit-learn>=1.9")
+        ),
         {"min_weight_fraction_leaf": 0.15},
         {"min_samples_split": 0.4},
     ],

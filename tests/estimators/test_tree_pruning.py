@@ -10,9 +10,9 @@ from sklearn.model_selection import GroupKFold, KFold, ShuffleSplit
 
 import bosky
 from bosky import DecisionTreeClassifier, DecisionTreeRegressor
-from bosky.binning.ranks import sort_table
 from bosky.estimators.classical.tree_parameters import make_builder
 from bosky.estimators.inputs import read_training
+from bosky.growing.exact.columns import Columns
 from bosky.growing.exact.pruning import prune_tree
 from bosky.model.predictor import Predictor
 
@@ -173,7 +173,9 @@ def test_pruning_keeps_category_sets_and_the_leaves_of_rows():
     X, y, weights = random.integers(90, size=(300, 2)), random.random(300), np.arange(300) % 3
     training = read_training(X, y, None, has_classes=False, categorical_features=[0, 1])
     table = training.sample.table
-    grown = make_builder(DecisionTreeRegressor(), training, sort_table(table)).grow(weights, 0)
+    grown = make_builder(DecisionTreeRegressor(), training, Columns(table)).grow(
+        weights, 0, finds_leaves=True
+    )
     pruned = prune_tree(grown, 3e-4)
     assert 9 < len(pruned.n_rows) < len(grown.n_rows) / 2
     leaves, _ = Predictor(pruned.forest, table.schema).find_leaves(table, 1)

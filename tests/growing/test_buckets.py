@@ -11,6 +11,7 @@ from bosky.binning.ranks import sort_table
 from bosky.data.table import learn_table
 from bosky.growing.exact import planning
 from bosky.growing.exact.buckets import MAX_BUCKETS, make_buckets
+from bosky.growing.exact.columns import Columns
 from bosky.growing.exact.limits import Limits
 
 
@@ -93,7 +94,7 @@ def test_a_shallow_tree_on_many_rows_uses_buckets_and_matches_scikit_learn():
     random = np.random.default_rng(0)
     X = random.normal(size=(60_000, 3)).astype(np.float32)
     y = 0.05 * X[:, 0] * X[:, 1] + random.normal(size=len(X))
-    plan = planning.plan_search(sort_table(learn_table(X)), Limits(max_depth=3), True)
+    plan = planning.plan_search(Columns(learn_table(X)), Limits(max_depth=3), True)
     assert len(plan.buckets.codes) == 3
     kinds = DecisionTreeRegressor, sklearn_tree.DecisionTreeRegressor
     ours, theirs = (kind(max_depth=3, min_samples_leaf=5).fit(X, y).predict(X) for kind in kinds)
@@ -102,7 +103,7 @@ def test_a_shallow_tree_on_many_rows_uses_buckets_and_matches_scikit_learn():
 
 def test_buckets_stay_few_where_long_and_short_stretches_alternate():
     values = np.repeat(np.arange(1000.0), np.tile([1, 400], 500))
-    buckets = make_buckets(sort_table(learn_table(values[:, None])).ranks, np.array([0]), 1)
+    buckets = make_buckets(sort_table(learn_table(values[:, None])), np.array([0]), 1)
     spans = buckets.spans[0, : buckets.n_buckets[0]][buckets.codes[0]]
     assert 100 < buckets.n_buckets[0] <= MAX_BUCKETS
     assert ((spans["low"] <= values) & (values <= spans["high"])).all()

@@ -72,7 +72,7 @@ def bin_tables(
                 open_cuts(n_bins) if proposed else cut_across(team, training, weights, i, n_bins)
             )
     elif len(listed):
-        ranks = sort_table(training, team.size, listed).ranks
+        ranks = sort_table(training, team.size, listed)
         lists = list_columns(team, tables, ranks, listed)
         if method != "exact":
             listed_edges = cut_sorted_columns(team, ranks, listed, weights, n_bins, method)

@@ -5,26 +5,22 @@ row in one int64. Rows that have a column's *default* value, one that is very co
 entries, so the cost of a sparse or one-hot column follows its other rows.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.binning.reading import copy_columns, resolve_rows
+from bosky.binning.reading import resolve_rows
 from bosky.binning.sorting import ROW_MASK, sort_rows, sorting_scratch
 from bosky.data.cells import DENSE, Cells, read_column, read_entries
 from bosky.data.table import Table
 from bosky.runtime.compiler import kernel, task
-from bosky.runtime.team import Call, Team
+from bosky.runtime.team import Team
 
 MISSING_RANK = 2**31 - 1
-NO_DEFAULT = NO_LOOKUP = -1
+NO_DEFAULT = -1
 MIN_DEFAULT_SHARE = 0.4
 N_PROBES = 48
-# A column gets a look-up table unless it has few entries, or this many rows for each.
-FEW_ENTRIES, MAX_LOOKUP_WASTE = 16, 200
 
 
 class Ranks(NamedTuple):
@@ -39,19 +35,6 @@ class Ranks(NamedTuple):
     values: NDArray[np.float64]  # By rank.
 
 
-class Lookup(NamedTuple):
-    """Ranks or values by row, for a search that reads only a few of the columns at each node."""
-
-    position: NDArray[np.int64]  # Per column: in the array that is filled, or NO_LOOKUP.
-    ranks: NDArray[np.int32]  # (columns, rows)
-    # The values, twice: large nodes read along a column, and a small subtree's rows stay in cache.
-    by_column: NDArray[np.float64]
-    by_row: NDArray[np.float64]
-
-
-NO_LOOKUPS = Lookup(np.empty(0, np.int64), np.empty((0, 0), np.int32), *np.empty((2, 0, 0)))
-
-
 class Sorting(NamedTuple):
     least_default_share: float
     columns: NDArray[np.int64]
@@ -63,48 +46,10 @@ class Sorting(NamedTuple):
     scratch: NDArray[np.int64]
 
 
-@dataclass(frozen=True)
-class SortedTable:
-    table: Table
-    ranks: Ranks
-
-    @property
-    def complete_columns(self) -> NDArray[np.bool_]:
-        return self.ranks.is_complete
-
-    @cached_property
-    def rank_lookup(self) -> Lookup:
-        columns, position = self._choose_lookups()
-        ranks = np.empty((len(columns), self.ranks.n_rows), np.int32)
-        lookup = NO_LOOKUPS._replace(position=position, ranks=ranks)
-        fill = Call(_fill_ranks, self.ranks, lookup)
-        for column in columns.tolist():
-            fill(column)
-        return lookup
-
-    @cached_property
-    def value_lookup(self) -> Lookup:
-        columns, position = self._choose_lookups()
-        with Team(1) as team:
-            values = copy_columns(team, self.table, columns)
-        return NO_LOOKUPS._replace(position=position, by_column=values, by_row=values.T.copy())
-
-    def _choose_lookups(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Passing over a column's entries in every node is slow if they are many."""
-        n_entries = self.ranks.n_entries
-        columns = np.flatnonzero(n_entries > max(FEW_ENTRIES, self.ranks.n_rows / MAX_LOOKUP_WASTE))
-        position = np.full(len(n_entries), NO_LOOKUP)
-        position[columns] = np.arange(len(columns))
-        return columns, position
-
-
-def sort_table(
-    table: Table, n_threads: int = 1, columns: NDArray[np.int64] | None = None
-) -> SortedTable:
+def sort_table(table: Table, n_threads: int = 1, columns: NDArray[np.int64] | None = None) -> Ranks:
     """Given `columns`, the others are left without entries."""
     n_rows, n_columns = table.n_rows, table.n_columns
-    if n_rows >= ROW_MASK:
-        raise ValueError(f"X has {n_rows:,} rows, but training takes fewer than {ROW_MASK:,}.")
+    check_row_count(table)
     with Team(1) as team:
         table = resolve_rows(team, table)
     cells, columns = table.cells, np.arange(n_columns) if columns is None else columns
@@ -133,7 +78,13 @@ def sort_table(
             scratch=np.empty((team.size, sorting_scratch(n_rows)), np.int64),
         )
         team.bind(_rank_column, cells, ranks, sorting).run(len(columns))
-    return SortedTable(table, ranks)
+    return ranks
+
+
+def check_row_count(table: Table) -> None:
+    if table.n_rows >= ROW_MASK:
+        message = f"X has {table.n_rows:,} rows, but training takes fewer than {ROW_MASK:,}."
+        raise ValueError(message)
 
 
 @kernel
@@ -214,13 +165,3 @@ def _find_common_value(values: NDArray[np.float64], least_share: float) -> tuple
 @kernel
 def are_same(one: float, other: float) -> bool:
     return (one == other) | ((one != one) & (other != other))
-
-
-@task
-def _fill_ranks(column: int, _: int, ranks: Ranks, lookup: Lookup) -> None:
-    by_row, entries = lookup.ranks[lookup.position[column]], ranks.entries[ranks.first[column] :]
-    if ranks.n_entries[column] < ranks.n_rows:
-        for row in range(ranks.n_rows):
-            by_row[row] = ranks.default_rank[column]
-    for i in range(ranks.n_entries[column]):
-        by_row[row_of(entries[i])] = rank_of(entries[i])

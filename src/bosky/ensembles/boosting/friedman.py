@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.binning.ranks import sort_table
 from bosky.ensembles.boosting.booster import Booster
 from bosky.ensembles.boosting.callbacks import Scores
 from bosky.ensembles.boosting.subsample import Subsampler
 from bosky.ensembles.sample import Sample
 from bosky.growing.exact.builder import GrownTree, TreeBuilder
+from bosky.growing.exact.columns import Columns
 from bosky.growing.exact.limits import Limits
 from bosky.growing.exact.pruning import prune_tree
 from bosky.model.forest import Forest
@@ -51,7 +51,7 @@ class FriedmanBooster(Booster):
         training: Sample,
         validation: Sequence[Sample] = (),
     ) -> None:
-        table, n_rows = sort_table(training.table), training.table.n_rows
+        table, n_rows = Columns(training.table), training.table.n_rows
         self._settings, self._weights = settings, training.relative_weights
         super().__init__(
             loss,
@@ -69,7 +69,7 @@ class FriedmanBooster(Booster):
             self._subsampler = Subsampler(n_rows, settings.subsample, settings.seed)
         self._trees: list[Forest] = []
         # What a Forest does not hold, for the nodes of each new tree.
-        self.node_rows: list[NDArray[np.int64]] = []
+        self.node_rows: list[NDArray[np.int32]] = []
         self.node_impurities: list[Floats] = []
         self.out_of_bag_score = math.nan  # Of the last round.
 
@@ -112,8 +112,9 @@ class FriedmanBooster(Booster):
         self.check_finite(descent)
         self._builder.set_targets(descent[:, None])
         index, settings = self.n_rounds * self._loss.n_outputs + output, self._settings
-        grown = self._builder.grow(weights, ((settings.seed << 32) + index) % _SEED_MODULUS)
-        return prune_tree(grown, settings.ccp_alpha) if settings.ccp_alpha else grown
+        seed = ((settings.seed << 32) + index) % _SEED_MODULUS
+        grown = prune_tree(self._builder.grow(weights, seed, finds_leaves=True), settings.ccp_alpha)
+        return grown.copy()._replace(leaf_of_row=grown.leaf_of_row)
 
     def _add_to_other_rows(self, trees: list[Forest], left_out: NDArray[np.int64] | None) -> None:
         """Walk the rows that the builder did not see down the round's trees."""

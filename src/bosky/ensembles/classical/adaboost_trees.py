@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.binning.ranks import SortedTable
 from bosky.ensembles.classical.adaboost import Committee
 from bosky.ensembles.classical.adaboost_rules import Guesses, margin_terms
 from bosky.growing.exact.builder import GrownTree, TreeBuilder
+from bosky.growing.exact.columns import Columns
 from bosky.growing.exact.pruning import prune_tree
 from bosky.model.forest import Forest
 from bosky.model.model import Model
@@ -18,7 +18,7 @@ from bosky.model.predictor import Predictor
 class TreeLearner:
     def __init__(
         self,
-        table: SortedTable,
+        table: Columns,
         builder: TreeBuilder,
         classes: NDArray[Any] | None,
         ccp_alpha: float,
@@ -31,12 +31,14 @@ class TreeLearner:
 
     def learn(self, weights: NDArray[np.float64], seed: int) -> tuple[GrownTree, Guesses]:
         weights = weights if self._row_factors is None else weights * self._row_factors
-        grown = prune_tree(self._builder.grow(weights, seed), self._ccp_alpha)
-        tree, leaves, table = grown.forest, grown.leaf_of_row, self._table.table
+        grown = self._builder.grow(weights, seed, finds_leaves=not self._leaves_rows_out)
+        grown = prune_tree(grown, self._ccp_alpha)
+        leaves, grown = grown.leaf_of_row, grown.copy()
+        tree, table = grown.forest, self._table.table
         if self._leaves_rows_out:
             leaves = Predictor(tree, table.schema).find_leaves(table, 1)[0][:, 0]
         by_leaf = tree.value[:, 0] if self._classes is None else tree.value.argmax(axis=1)
-        return grown.without_rows(), Guesses(by_leaf, leaves)
+        return grown, Guesses(by_leaf, leaves)
 
     def make_model(self, committee: Committee[GrownTree]) -> Model:
         """A regressor takes the weighted median. A classifier's leaves hold votes."""

@@ -1,6 +1,5 @@
 """Grows a tree on each bag, all from one sorted table."""
 
-import dataclasses
 from collections.abc import Callable, Sequence
 from queue import SimpleQueue
 from typing import Any, NamedTuple
@@ -8,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.binning.ranks import SortedTable
-from bosky.data.schema import Schema
 from bosky.data.table import Table
 from bosky.ensembles.classical.bags import Bags
-from bosky.ensembles.classical.pile import Trees
+from bosky.ensembles.classical.pile import Pile
 from bosky.ensembles.classical.workers import run_in_order
 from bosky.growing.exact.builder import TreeBuilder
+from bosky.growing.exact.columns import Columns, SomeColumns
+from bosky.growing.exact.nodes import Trees
 from bosky.growing.exact.pruning import prune_tree
 from bosky.model.forest import LEAF, Forest
 
@@ -26,7 +25,7 @@ CELLS_PER_THREAD = 4096  # A smaller tree is mostly Python, which threads would 
 class Recipe(NamedTuple):
     """How a bag becomes a tree."""
 
-    make_builder: Callable[[SortedTable], TreeBuilder]
+    make_builder: Callable[[Columns], TreeBuilder]
     reweigh: Callable[[Floats | None], Floats] | None  # Applied to the weights of each bag.
     ccp_alpha: float
     vote_among: Sequence[int] | None  # For hard votes, the number of classes in each output.
@@ -37,14 +36,15 @@ def count_useful_threads(table: Table, n_threads: int) -> int:
 
 
 def grow_on_bags(
-    table: SortedTable,
+    table: Columns,
     recipe: Recipe,
     bags: Bags,
     numbers: range,
     n_threads: int,
-    use: Callable[[Trees], object],
+    pile: Pile,
+    on_tree: Callable[[], object],
 ) -> None:
-    """Pass the tree of each numbered bag to `use`, in order."""
+    """Add the tree of each numbered bag to the pile."""
     n_threads = max(1, min(count_useful_threads(table.table, n_threads), len(numbers)))
     idle: SimpleQueue[TreeBuilder] = SimpleQueue()
     # Bags with columns of their own need builders of their own. One is made here all the same, so
@@ -52,25 +52,22 @@ def grow_on_bags(
     for _ in range(n_threads if bags.columns.takes_all else 1):
         idle.put(recipe.make_builder(table))
 
-    def grow(number: int, checkpoint: Callable[[], None]) -> Trees:
+    def grow(number: int, checkpoint: Callable[[], None]) -> None:
         bag = bags[number]
         weights = recipe.reweigh(bag.weights) if recipe.reweigh else bag.weights
-        if bag.columns is not None:
-            builder = recipe.make_builder(_select_columns(table, bag.columns))
-            grown = builder.grow(weights, bag.seed, checkpoint)
-        else:
-            builder = idle.get()
-            try:
-                grown = builder.grow(weights, bag.seed, checkpoint)
-            finally:
+        own = bag.columns
+        builder = idle.get() if own is None else recipe.make_builder(SomeColumns(table, own))
+        try:
+            grown = prune_tree(builder.grow(weights, bag.seed, checkpoint), recipe.ccp_alpha)
+            tree = grown.forest if own is None else renumber_columns(grown.forest, own)
+            if recipe.vote_among:
+                tree = tree._replace(value=_cast_votes(tree.value, recipe.vote_among))
+            pile.add(number, Trees(tree, grown.n_rows, grown.impurity))
+        finally:
+            if own is None:
                 idle.put(builder)
-        grown = prune_tree(grown.without_rows(), recipe.ccp_alpha)
-        tree = grown.forest if bag.columns is None else renumber_columns(grown.forest, bag.columns)
-        if recipe.vote_among:
-            tree = tree._replace(value=_cast_votes(tree.value, recipe.vote_among))
-        return Trees(tree, grown.n_rows, grown.impurity)
 
-    run_in_order(grow, use, numbers, n_threads)
+    run_in_order(grow, lambda _: on_tree(), numbers, n_threads)
 
 
 def balance_classes(targets: NDArray[Any], weights: Floats | None) -> Floats:
@@ -88,25 +85,6 @@ def renumber_columns(forest: Forest, new_positions: NDArray[np.int64]) -> Forest
     """A split on column `i` becomes one on column `new_positions[i]`."""
     feature = np.where(forest.feature == LEAF, LEAF, new_positions[forest.feature])
     return forest._replace(feature=feature.astype(np.int32))
-
-
-def select_schema(schema: Schema, columns: NDArray[np.int64]) -> Schema:
-    return dataclasses.replace(schema, columns=tuple(schema.columns[i] for i in columns.tolist()))
-
-
-def _select_columns(whole: SortedTable, columns: NDArray[np.int64]) -> SortedTable:
-    """These distinct columns, sharing the whole table's memory."""
-
-    def select(record: Any, *names: str) -> Any:
-        return record._replace(**{name: getattr(record, name)[columns] for name in names})
-
-    table = whole.table
-    cells = select(
-        table.cells, "address", "stride", "storage", "missing", "first_entry", "n_entries"
-    )
-    ranks = select(whole.ranks, "n_levels", "first", "n_entries", "default_rank", "is_complete")
-    schema = select_schema(table.schema, columns)
-    return SortedTable(dataclasses.replace(table, schema=schema, cells=cells), ranks)
 
 
 def _cast_votes(shares: Floats, n_classes: Sequence[int]) -> Floats:

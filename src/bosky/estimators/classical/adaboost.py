@@ -61,6 +61,8 @@ class AdaBoostClassifier(ClassifierMixin, LogProbabilityMixin, AdaBoost):
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """(rows, classes). They rank well, but stay much closer to equal than the truth."""
+        if isinstance(self._members, Trees):
+            return np.asarray(self.model_.predict_proba(X))
         return softmax(self._margins(X))
 
     def decision_function(self, X: Any) -> NDArray[np.float64]:

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, indexable
 
-from bosky.binning.ranks import sort_table
 from bosky.data.schema import Schema
 from bosky.data.table import read_table
 from bosky.data.targets import encode_labels, read_numbers
@@ -22,6 +21,7 @@ from bosky.estimators.classical.ensemble_base import clone_with_seed
 from bosky.estimators.classical.tree_parameters import make_builder, read_member_tree
 from bosky.estimators.inputs import Training
 from bosky.growing.exact.builder import GrownTree
+from bosky.growing.exact.columns import Columns
 from bosky.model.model import Model
 
 # AdaBoost's loop, with all but the function that fits a member filled in.
@@ -41,7 +41,7 @@ class Trees:
         if getattr(base, "class_weight", None) is not None:
             by_class = read_class_weights(base.class_weight, training.classes, targets)
             row_factors = apply_class_weights(by_class, targets, None)
-        table = sort_table(training.sample.table)
+        table = Columns(training.sample.table)
         builder = make_builder(base, training, table, cuts_at_random, is_member=True)
         learner = TreeLearner(table, builder, training.classes, ccp_alpha, row_factors)
         committee = boost(learner.learn)

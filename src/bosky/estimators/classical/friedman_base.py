@@ -52,7 +52,7 @@ class Trace(NamedTuple):
 
     tree_parameters: dict[str, Any]
     # Per node.
-    n_rows: NDArray[np.int64] = np.empty(0, np.int64)
+    n_rows: NDArray[np.int32] = np.empty(0, np.int32)
     impurity: Floats = np.empty(0)
     # Per round. Out of bag, NaN stands for a round without a subsample.
     losses: Floats = np.empty(0)
@@ -131,7 +131,7 @@ class GradientBoosting(ClassicalEnsemble):
         for index in range(model.n_trees):
             tree, nodes = forest.tree(index), slice(*forest.first_node[index : index + 2])
             tree = tree._replace(value=tree.value * self._decision_scale)
-            grown = GrownTree(tree, trace.n_rows[nodes], trace.impurity[nodes], np.empty(0, "i4"))
+            grown = GrownTree(tree, trace.n_rows[nodes], trace.impurity[nodes])
             trees[index] = DecisionTreeRegressor(**trace.tree_parameters).adopt(
                 grown, model.schema, None, model.complete_columns
             )

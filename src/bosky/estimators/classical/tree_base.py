@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from sklearn.base import MultiOutputMixin
 from sklearn.utils import Bunch
 
-from bosky.binning.ranks import SortedTable, sort_table
 from bosky.data.schema import Schema
 from bosky.ensembles.sample import Sample
 from bosky.estimators.checks import check_choice, check_number, check_seed
@@ -26,8 +25,10 @@ from bosky.estimators.classical.tree_view import TreeView
 from bosky.estimators.eval_sets import list_eval_sets, read_eval_set
 from bosky.estimators.inputs import Training, read_categorical, read_training
 from bosky.growing.exact.builder import GrownTree, TreeBuilder
+from bosky.growing.exact.columns import Columns
 from bosky.growing.exact.pruning import find_links, prune_tree, trace_path
 from bosky.model.model import Model
+from bosky.model.validation import Grown
 
 
 class DecisionTree(MultiOutputMixin, ClassicalEstimator):
@@ -58,7 +59,7 @@ class DecisionTree(MultiOutputMixin, ClassicalEstimator):
         held_out = self._read_held_out(eval_set, sample_weight_eval_set, training)
         if alpha is None and held_out is None:
             folds = read_folds(self.cv, training, X, y, groups, seed)
-        grown = builder.grow(training.sample.weights, seed).without_rows()
+        grown = builder.grow(training.sample.weights, seed).copy()
         links = pruning_table = None
         if alpha is None:
             candidates = Candidates(grown, training, self.criterion)
@@ -68,8 +69,9 @@ class DecisionTree(MultiOutputMixin, ClassicalEstimator):
                 candidates.score_on(held_out)
             alpha, pruning_table = candidates.choose(self.ccp_alpha == "cv-1se")
             links = candidates.links
+        grown = prune_tree(grown, alpha, links)
         return self.adopt(
-            prune_tree(grown, alpha, links),
+            grown._replace(forest=Grown._make(grown.forest)),
             table.table.schema,
             training.classes,
             table.complete_columns,
@@ -97,7 +99,7 @@ class DecisionTree(MultiOutputMixin, ClassicalEstimator):
             classes=classes,
             complete_columns=complete_columns,
         )
-        view = TreeView(model, grown.n_rows, grown.impurity)
+        view = TreeView(model, grown.n_rows.astype(np.int64), grown.impurity)
         fitted = {
             "tree_": view,
             "n_outputs_": view.n_outputs,
@@ -144,9 +146,7 @@ class DecisionTree(MultiOutputMixin, ClassicalEstimator):
         self._check_fitted()
         return self.tree_
 
-    def _prepare(
-        self, X: Any, y: Any, sample_weight: Any
-    ) -> tuple[Training, SortedTable, TreeBuilder]:
+    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[Training, Columns, TreeBuilder]:
         cuts_at_random = read_splitter(self)
         training = read_training(
             X,
@@ -157,7 +157,7 @@ class DecisionTree(MultiOutputMixin, ClassicalEstimator):
             class_weight=getattr(self, "class_weight", None),
             categorical_features=read_categorical(self.categorical_features),
         )
-        table = sort_table(training.sample.table)
+        table = Columns(training.sample.table)
         return training, table, make_builder(self, training, table, cuts_at_random)
 
     def _read_alpha(self, eval_set: Any, groups: Any) -> float | None:

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from bosky.binning.ranks import sort_table
 from bosky.data.table import read_table
 from bosky.ensembles.classical.bagging import (
     Recipe,
@@ -16,13 +15,14 @@ from bosky.ensembles.classical.bagging import (
     count_useful_threads,
     grow_on_bags,
     renumber_columns,
-    select_schema,
 )
-from bosky.ensembles.classical.pile import Pile, Trees
+from bosky.ensembles.classical.pile import Pile
 from bosky.estimators.class_weights import apply_class_weights, read_class_weights
 from bosky.estimators.classical.members import AskMember, Floats, Members, Order
 from bosky.estimators.classical.tree_parameters import make_builder, read_member_tree
 from bosky.growing.exact.builder import GrownTree
+from bosky.growing.exact.columns import Columns, select_schema
+from bosky.growing.exact.nodes import Trees
 from bosky.model.model import Model
 from bosky.model.predictor import Predictor
 from bosky.runtime.team import count_threads
@@ -36,17 +36,15 @@ class TreeMembers(Members):
     def __init__(self, order: Order, earlier: "TreeMembers | None") -> None:
         super().__init__(order, earlier)
         recipe, n_threads = _read_recipe(order), count_threads(order.n_jobs)
-        table, pile = sort_table(order.training.sample.table, n_threads), Pile(len(self.origins))
+        table, pile = Columns(order.training.sample.table, n_threads), Pile(len(self.origins))
+        if earlier:
+            pile.add(0, earlier._trees)
+        grow_on_bags(
+            table, recipe, order.origin.bags, order.numbers, n_threads, pile, order.on_member
+        )
         complete_columns = table.complete_columns
         if earlier:
-            pile.add(earlier._trees)
             complete_columns = complete_columns & earlier.model.complete_columns
-
-        def keep(tree: Trees) -> None:
-            pile.add(tree)
-            order.on_member()
-
-        grow_on_bags(table, recipe, order.origin.bags, order.numbers, n_threads, keep)
         self._finish(pile, complete_columns)
 
     @property
@@ -54,9 +52,10 @@ class TreeMembers(Members):
         return Trees(self.model.forest, self._n_rows, self._impurity)
 
     def _take_from(self, parts: Sequence[Self]) -> None:
-        pile = Pile(len(self.origins))
+        pile, number = Pile(len(self.origins)), 0
         for part in parts:
-            pile.add(part._trees)
+            pile.add(number, part._trees)
+            number += part.model.n_trees
         self._finish(pile, np.logical_and.reduce([part.model.complete_columns for part in parts]))
 
     def _finish(self, pile: Pile, complete_columns: NDArray[np.bool_]) -> None:
@@ -104,8 +103,7 @@ class TreeMembers(Members):
                 complete_columns[bag.columns],
             )
         nodes = slice(*forest.first_node[number : number + 2])
-        n_rows, no_rows = self._n_rows[nodes].astype(np.int64), np.empty(0, np.int32)
-        grown = GrownTree(tree, n_rows, self._impurity[nodes], no_rows)
+        grown = GrownTree(tree, self._n_rows[nodes], self._impurity[nodes])
         estimator = clone(origin.base).set_params(random_state=bag.seed)
         return estimator.adopt(grown, schema, self.classes, complete_columns)
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.binning.ranks import SortedTable
 from bosky.estimators.checks import check_choice, check_number, refuse_unsupported
 from bosky.estimators.inputs import Training
 from bosky.growing.exact.builder import TreeBuilder
+from bosky.growing.exact.columns import Columns
 from bosky.growing.exact.limits import UNLIMITED, Limits
 from bosky.runtime.arguments import check_integer
 
@@ -26,7 +26,7 @@ NUMBER_CRITERIA = {
 def make_builder(
     given: Any,
     training: Training,
-    table: SortedTable,
+    table: Columns,
     cuts_at_random: bool = False,
     is_member: bool = False,
 ) -> TreeBuilder:

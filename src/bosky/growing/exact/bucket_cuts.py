@@ -23,10 +23,11 @@ from bosky.growing.exact.criteria import (
     is_allowed,
 )
 from bosky.growing.exact.histograms import SQUARES
-from bosky.growing.exact.nodes import NONE, Tree, Work
+from bosky.growing.exact.nodes import NONE, Tree
 from bosky.growing.exact.runs import filter_entries
 from bosky.growing.exact.scans import scan_numbers
 from bosky.growing.exact.thresholds import set_cut
+from bosky.growing.exact.work import Work
 from bosky.runtime.compiler import kernel
 from bosky.runtime.quads import QUAD
 from bosky.runtime.vectors import maximum, minimum
@@ -38,13 +39,13 @@ MARGIN = 1e-6
 
 @kernel
 def raise_to_floor(
-    ranks: Ranks, targets: Targets, tree: Tree, buckets: Buckets, index: int, column: int
+    ranks: Ranks, targets: Targets, buckets: Buckets, node: Any, column: int
 ) -> None:
     """Raise `node.gain` to just below that of the best cut between two buckets."""
-    node, position, whole = tree.nodes[index], buckets.position[column], targets.total[WEIGHT]
+    position, whole = buckets.position[column], targets.total[WEIGHT]
     if position == NO_BUCKETS or ranks.n_levels[column]:
         return
-    sums, mean = buckets.sums[node.histogram, position * STRIDE :], mean_of(tree, buckets, index)
+    sums, mean = buckets.sums[node.histogram, position * STRIDE :], mean_of(buckets, node)
     best = (node.gain + MARGIN * node.loss) / whole
     count = weight = excess = 0.0
     for i in range(0, QUAD * (buckets.n_buckets[position] - 1), QUAD):
@@ -58,32 +59,32 @@ def raise_to_floor(
 
 
 @kernel
-def mean_of(tree: Tree, buckets: Buckets, index: int) -> float:
+def mean_of(buckets: Buckets, node: Any) -> float:
     """The node's mean, from the origin of its histogram."""
-    return float(tree.values[index, 0] - buckets.scales[tree.nodes[index].histogram].origin)
+    return float(node.mean - buckets.scales[node.histogram].origin)
 
 
 @kernel
-def varies_in_buckets(ranks: Ranks, tree: Tree, buckets: Buckets, index: int, column: int) -> bool:
-    node, position, bucket = tree.nodes[index], buckets.position[column], 0
+def varies_in_buckets(ranks: Ranks, tree: Tree, buckets: Buckets, node: Any, column: int) -> bool:
+    position, bucket = buckets.position[column], 0
     sums = buckets.sums[node.histogram, position * STRIDE :]
     while sums[QUAD * bucket + COUNT] == 0:
         bucket += 1
     if sums[QUAD * bucket + COUNT] < node.stop - node.start:
         return True
     span = buckets.spans[position, bucket]
-    return _end_rank(ranks, tree, index, span, 1) != _end_rank(ranks, tree, index, span, -1)
+    return _end_rank(ranks, tree, node, span, 1) != _end_rank(ranks, tree, node, span, -1)
 
 
 @kernel
 def find_cut_in_buckets(
-    ranks: Ranks, targets: Targets, tree: Tree, work: Work, index: int, column: int
+    ranks: Ranks, targets: Targets, tree: Tree, work: Work, node: Any, column: int
 ) -> None:
     """Make it the node's split, if it beats the one that the node has."""
-    node, buckets, left = tree.nodes[index], work.buckets, work.sides[0]
+    buckets, left = work.buckets, work.sides[0]
     position, whole = buckets.position[column], targets.total[WEIGHT]
     sums, spans = buckets.sums[node.histogram, position * STRIDE :], buckets.spans[position]
-    mean, last = mean_of(tree, buckets, index), buckets.n_buckets[position] - 1
+    mean, last = mean_of(buckets, node), buckets.n_buckets[position] - 1
     has_missing = spans[last].low == MISSING_RANK and sums[QUAD * last + COUNT] > 0
 
     for missing_left in range(1 + has_missing):
@@ -101,11 +102,11 @@ def find_cut_in_buckets(
                 left[COUNT], left[WEIGHT] = count, weight
                 left[FIRST_SLOT] = excess + targets.total[FIRST_SLOT] / whole * weight
                 if below != NONE and improves(targets, node, left):
-                    low = _end_rank(ranks, tree, index, spans[below], -1)
-                    set_cut(ranks, node, column, low, _end_rank(ranks, tree, index, span, 1), side)
+                    low = _end_rank(ranks, tree, node, spans[below], -1)
+                    set_cut(ranks, node, column, low, _end_rank(ranks, tree, node, span, 1), side)
                 if is_wide:
                     stretch = ranks.entries[span.start : span.stop]
-                    entries = work.entries[: filter_entries(stretch, tree, index, work.entries)]
+                    entries = work.entries[: filter_entries(stretch, tree, node, work.entries)]
                     found = scan_numbers(targets, entries, rank_of(entries[0]), left, node)
                     if found != NONE:
                         low, high = rank_of(entries[found - 1]), rank_of(entries[found])
@@ -115,12 +116,12 @@ def find_cut_in_buckets(
 
 
 @kernel
-def copy_levels(targets: Targets, tree: Tree, work: Work, index: int, column: int) -> int:
+def copy_levels(targets: Targets, work: Work, node: Any, column: int) -> int:
     """Fill `work.level_sums` and `work.level_ranks` for a category, and count its levels."""
     buckets, n_levels = work.buckets, 0
     position = buckets.position[column]
-    sums = buckets.sums[tree.nodes[index].histogram, position * STRIDE :]
-    shift = targets.total[FIRST_SLOT] / targets.total[WEIGHT] - mean_of(tree, buckets, index)
+    sums = buckets.sums[node.histogram, position * STRIDE :]
+    shift = targets.total[FIRST_SLOT] / targets.total[WEIGHT] - mean_of(buckets, node)
     for bucket in range(buckets.n_buckets[position]):
         if sums[QUAD * bucket + COUNT]:
             own, level = sums[QUAD * bucket :], work.level_sums[n_levels]
@@ -156,11 +157,11 @@ def _may_gain(
 
 
 @kernel
-def _end_rank(ranks: Ranks, tree: Tree, index: int, span: Any, step: int) -> int:
+def _end_rank(ranks: Ranks, tree: Tree, node: Any, span: Any, step: int) -> int:
     """The node's lowest rank in a bucket for a step of 1, and its highest for -1."""
     if span.low == span.high:
         return int(span.low)
     i = span.start if step > 0 else span.stop - 1
-    while tree.node_of[row_of(ranks.entries[i])] != index:
+    while tree.node_of[row_of(ranks.entries[i])] != node.number:
         i += step
     return rank_of(ranks.entries[i])

@@ -39,10 +39,11 @@ TERMS = np.dtype(
 class Targets(NamedTuple):
     has_labels: bool
     is_logarithmic: bool
+    n_first_classes: int  # Those of the first output, if it has labels.
     is_one_number: bool  # With squared error. Gini on two classes is that too.
     values: NDArray[np.float64]  # (rows, outputs): numbers, or each label's place in the sums.
-    # (rows, 1 + outputs): the weight, then each label's place or each weighted number. Numbers are
-    # measured from one in their node, so that a large offset costs no precision.
+    # (rows, 1 + outputs): the weight, then each label's place or each weighted number, which is
+    # measured from its node's origin. Random cuts do without.
     stats: NDArray[np.float64]
     x_log_x: NDArray[np.float64]  # For the entropy of whole weights.
     terms: NDArray[Any]  # One TERMS.
@@ -91,15 +92,33 @@ def add_entries(targets: Targets, entries: NDArray[np.int64], sums: NDArray[np.f
             row = stats[row_of(entries[i])]
             parts[N_PARTS * int(row[1]) + (i & N_PARTS - 1)] += row[0]
         sums[COUNT] += len(entries)
-        for slot in range(FIRST_SLOT, len(sums)):
-            own = 0.0
-            for part in range(N_PARTS * slot, N_PARTS * (slot + 1)):
-                own, parts[part] = own + parts[part], 0.0
-            sums[slot] += own
-            sums[WEIGHT] += own
+        sums[WEIGHT] += collect_parts(targets, sums)
     else:
         for i in range(len(entries)):
             add_row(targets, row_of(entries[i]), sums)
+
+
+@kernel
+def collect_parts(targets: Targets, sums: NDArray[np.float64]) -> float:
+    """Move `targets.parts` into the slots, and return their total."""
+    parts, total = targets.parts, 0.0
+    for slot in range(FIRST_SLOT, len(targets.total)):
+        own = 0.0
+        for part in range(N_PARTS * slot, N_PARTS * (slot + 1)):
+            own, parts[part] = own + parts[part], 0.0
+        sums[slot] += own
+        total += own
+    return total
+
+
+@kernel
+def set_total(targets: Targets, sums: NDArray[np.float64]) -> None:
+    total, score = targets.total, 0.0
+    total[COUNT], total[WEIGHT] = sums[COUNT], sums[WEIGHT]
+    for slot in range(FIRST_SLOT, len(total)):
+        total[slot] = own = sums[slot]
+        score += log_score(own, sums[WEIGHT]) if targets.is_logarithmic else own * own
+    targets.terms[0].parent_score = score if targets.is_logarithmic else score / sums[WEIGHT]
 
 
 @kernel

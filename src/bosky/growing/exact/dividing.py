@@ -1,24 +1,25 @@
-"""Sends the rows of a node that is split to its children."""
+"""Finds the side of each row of a node that is split at its best cut."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.binning.ranks import MISSING_RANK, Lookup, Ranks, rank_of, row_of
-from bosky.growing.entries import divide_entries
+from bosky.binning.ranks import MISSING_RANK, Ranks, rank_of, row_of
 from bosky.growing.exact.buckets import NO_BUCKETS
-from bosky.growing.exact.nodes import NONE, Tree, Work
+from bosky.growing.exact.columns import Lookup
+from bosky.growing.exact.nodes import Tree
 from bosky.growing.exact.runs import fetch_run, reads_table
+from bosky.growing.exact.work import Work
 from bosky.runtime.compiler import kernel
 from bosky.runtime.intrinsics import signed
 from bosky.runtime.vectors import select
 
 
 @kernel
-def mark_cut(ranks: Ranks, lookup: Lookup, tree: Tree, work: Work, index: int) -> None:
-    """Fill `tree.goes_right` for the node's split."""
-    node, goes_right = tree.nodes[index], tree.goes_right
+def mark_cut(ranks: Ranks, lookup: Lookup, tree: Tree, work: Work, node: Any) -> None:
+    """Fill `work.goes_right` and `tree.sides` for the node's split."""
+    goes_right = work.goes_right
     rows, has_buckets = tree.rows[node.start : node.stop], False
     codes, words = ranks.values[ranks.first[node.column] :], tree.words[node.first_word :]
     source, start, stop = work.entries, 0, 0
@@ -27,9 +28,9 @@ def mark_cut(ranks: Ranks, lookup: Lookup, tree: Tree, work: Work, index: int) -
         while tree.runs[position].column != node.column:
             position += 1
         start, stop = tree.runs[position].start, tree.runs[position].stop
-        source = ranks.entries if reads_table(tree, node) else source
+        source = ranks.entries if reads_table(ranks, node) else source
     elif work.buckets.position[node.column] == NO_BUCKETS:
-        stop = fetch_run(ranks, lookup, tree, work, index, node.column, False)
+        stop = fetch_run(ranks, lookup, tree, work, node, node.column, False)
     else:  # Only the bucket that the cut lies in needs its entries.
         position, source, has_buckets = work.buckets.position[node.column], ranks.entries, True
         for bucket in range(work.buckets.n_buckets[position]):
@@ -47,16 +48,11 @@ def mark_cut(ranks: Ranks, lookup: Lookup, tree: Tree, work: Work, index: int) -
             goes_right[rows[i]] = default_right
     for i in range(len(entries)):
         goes_right[row_of(entries[i])] = _goes_right(node, rank_of(entries[i]), codes, words)
-
-
-@kernel
-def divide_rows(tree: Tree, work: Work, node: Any) -> int:
-    """Move the left child's rows to the front, and return where they end."""
-    rows = tree.rows[node.start : node.stop]
-    n_left = divide_entries(rows, rows, work.spare, tree.goes_right)
-    if node.missing_left == NONE:
-        node.missing_left = 2 * n_left > len(rows)
-    return int(node.start + n_left)
+    sides, n_right = tree.sides[node.start :], 0
+    for i in range(len(rows)):
+        sides[i] = is_right = goes_right[rows[i]]
+        n_right += signed(is_right)
+    node.first_side, node.side_bit, node.n_right = node.start, 0, n_right
 
 
 @kernel

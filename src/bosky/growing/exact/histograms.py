@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.growing.exact.buckets import STRIDE, Buckets
-from bosky.growing.exact.criteria import FIRST_SLOT, Targets
+from bosky.growing.exact.criteria import FIRST_SLOT
 from bosky.growing.exact.nodes import NONE, Tree
 from bosky.runtime.compiler import kernel
 from bosky.runtime.intrinsics import signed
@@ -23,7 +23,7 @@ LEAST_SHARE = 1e-3
 
 
 @kernel
-def fill_histogram(targets: Targets, tree: Tree, buckets: Buckets, index: int) -> None:
+def fill_histogram(tree: Tree, buckets: Buckets, index: int) -> None:
     """Before a node is searched. Only the smaller of two children is summed from its rows."""
     state, node = tree.state[0], tree.nodes[index]
     if node.histogram == NONE and index:
@@ -33,19 +33,20 @@ def fill_histogram(targets: Targets, tree: Tree, buckets: Buckets, index: int) -
         smaller.histogram, state.n_histograms = state.n_histograms, state.n_histograms + 1
         larger.histogram = tree.nodes[node.parent].histogram
         buckets.scales[smaller.histogram] = buckets.scales[larger.histogram]
-        _sum_rows(targets, tree, buckets, smaller)
+        _sum_rows(tree, buckets, smaller)
         _subtract(buckets, buckets.sums[larger.histogram], buckets.sums[smaller.histogram])
     elif node.histogram == NONE:
         node.histogram, state.n_histograms = 0, 1
     scale = buckets.scales[node.histogram]
     if index == 0 or min(node.loss / scale.loss, node.weight / scale.weight) < LEAST_SHARE:
-        scale.origin, scale.loss, scale.weight = tree.values[index, 0], node.loss, node.weight
-        _sum_rows(targets, tree, buckets, node)
+        scale.origin, scale.loss, scale.weight = node.mean, node.loss, node.weight
+        _sum_rows(tree, buckets, node)
 
 
 @kernel
-def _sum_rows(targets: Targets, tree: Tree, buckets: Buckets, node: Any) -> None:
+def _sum_rows(tree: Tree, buckets: Buckets, node: Any) -> None:
     rows, origin = tree.rows[node.start : node.stop], buckets.scales[node.histogram].origin
+    weights, values = tree.weights[node.start :], tree.values[0][node.start :]
     n_positions = len(buckets.codes)
     for first in range(0, n_positions, GROUP):
         sums, codes = buckets.sums[node.histogram, first * STRIDE :], buckets.codes[first:]
@@ -55,7 +56,7 @@ def _sum_rows(targets: Targets, tree: Tree, buckets: Buckets, node: Any) -> None
                 sums[column * STRIDE + i] = 0.0
         for i in range(len(rows)):
             row = rows[i]
-            weight, distance = targets.stats[row, 0], targets.values[row, 0] - origin
+            weight, distance = weights[i], values[i] - origin
             amounts = 1.0, weight, weight * distance, weight * distance * distance
             for column in range(GROUP):
                 if column < n_columns:

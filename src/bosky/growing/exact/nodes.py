@@ -1,41 +1,44 @@
-"""A tree while it grows, and the memory that growing it takes."""
+"""A tree while it grows."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.growing.exact.buckets import Buckets
+from bosky.model.forest import Forest
 from bosky.runtime.compiler import kernel
-from bosky.runtime.memory import zeros_aligned
-from bosky.runtime.vectors import LANES
 
 NONE = -1
-MOST_KEPT_ROWS = 2**15
 
 NODE = np.dtype(
     [
-        # Its rows are `Tree.rows[start:stop]`.
-        ("start", np.int32),
-        ("stop", np.int32),
-        ("depth", np.int32),
-        ("parent", np.int32),
-        ("left", np.int32),  # 0 until it is split.
-        ("histogram", np.int32),  # Or NONE.
+        ("number", np.int64),  # In the written tree.
+        # Its rows have the places from `start` to `stop`.
+        ("start", np.int64),
+        ("stop", np.int64),
+        ("depth", np.int64),
+        ("parent", np.int64),
+        ("histogram", np.int64),  # Or NONE.
         ("first_run", np.int64),
-        ("n_runs", np.int32),
-        ("is_searched", np.int32),
+        ("n_runs", np.int64),
+        ("is_open", np.bool_),  # Worth searching.
+        ("is_searched", np.bool_),
         ("weight", np.float64),
+        ("mean", np.float64),  # If the target is one number.
         ("loss", np.float64),  # What a split into pure children would gain.
         ("priority", np.float64),
         # Its best split so far.
         ("gain", np.float64),
-        ("last_left", np.int64),  # A rank; or the key of a random set of levels.
+        ("last_left", np.int64),  # A rank.
         ("threshold", np.float64),
         ("first_word", np.int64),
-        ("n_words", np.int32),  # Of its set of levels.
-        ("column", np.int32),  # Or NONE.
-        ("missing_left", np.int32),  # NONE if it saw no missing value.
+        ("n_words", np.int64),  # Of its set of levels.
+        ("column", np.int64),  # Or NONE.
+        ("missing_left", np.int64),  # NONE if it saw no missing value.
+        # Its i-th row goes right if `Tree.sides[first_side + i]` has this bit.
+        ("first_side", np.int64),
+        ("side_bit", np.int64),
+        ("n_right", np.int64),
     ],
     align=True,
 )
@@ -46,9 +49,15 @@ RUN = np.dtype([("column", np.int64), ("start", np.int64), ("stop", np.int64)])
 STATE = np.dtype(
     [
         ("key", np.int64),
-        ("n_draws", np.int64),
         ("min_gain", np.float64),
-        ("has_all_rows", np.int64),
+        ("marks_rows", np.int64),  # In `Tree.node_of`.
+        # The kernels' units, in the user's.
+        ("target_unit", np.float64),
+        ("weight_unit", np.float64),
+        ("impurity_unit", np.float64),
+        # These start at zero.
+        ("n_draws", np.int64),
+        ("n_cells", np.int64),  # Since the last pause.
         ("n_nodes", np.int64),
         ("n_waiting", np.int64),
         ("n_runs", np.int64),
@@ -58,73 +67,52 @@ STATE = np.dtype(
 )
 
 
+class Trees(NamedTuple):
+    """A forest, with what scikit-learn's `tree_` has of each node besides."""
+
+    forest: Forest
+    n_rows: NDArray[np.int32]
+    impurity: NDArray[np.float64]  # The mean over the outputs, as scikit-learn defines it.
+
+    @property
+    def arrays(self) -> list[NDArray[Any]]:
+        return [*self.forest, self.n_rows, self.impurity]
+
+    def copy(self) -> "Trees":
+        *forest, n_rows, impurity = (array.copy() for array in self.arrays)
+        return Trees(Forest._make(forest), n_rows, impurity)
+
+
 class Tree(NamedTuple):
-    state: NDArray[Any]  # One STATE.
-    # These grow when they are full.
-    nodes: NDArray[Any]  # Of NODE; children come after their parent.
-    sums: NDArray[np.float64]  # (nodes, sums)
-    values: NDArray[np.float64]  # (nodes, slots)
-    waiting: NDArray[np.int64]  # Leaves to search or split: a stack, or a heap if best-first.
-    runs: NDArray[Any]  # Of RUN.
-    words: NDArray[np.uint64]
-    # Per row.
-    rows: NDArray[np.int64]  # Grouped by node. They can stand for entries.
-    node_of: NDArray[np.int32]  # NONE for a row without weight.
-    goes_right: NDArray[np.uint8]
+    """Nodes are written out at once. So growing depth first takes only two of `nodes` a depth.
 
-
-class Batch(NamedTuple):
-    """The random cuts that are tried together, with a lane for each column. Flags are 0 or 1."""
-
-    offset: NDArray[np.int64]  # Of the column, in the look-up table. It has room to spare.
-    key: NDArray[np.int64]
-    missing_left: NDArray[np.int64]  # As a NODE has it.
-    low: NDArray[np.float64]
-    high: NDArray[np.float64]
-    has_missing: NDArray[np.float64]
-    threshold: NDArray[np.float64]
-    missing_right: NDArray[np.float64]
-    is_read: NDArray[np.float64]  # From the look-up table.
-    is_category: NDArray[np.float64]
-    curve: NDArray[np.float64]
-    slope: NDArray[np.float64]
-    gain: NDArray[np.float64]
-    sums: NDArray[np.float64]  # (sums, lanes): of one side.
-    values: NDArray[np.float64]  # (rows, lanes), for a node that has no more rows.
-
-    @classmethod
-    def make(cls, n_sums: int, n_rows: int) -> "Batch":
-        floats = zeros_aligned((10 + n_sums, LANES), np.float64)
-        values = zeros_aligned((min(n_rows, MOST_KEPT_ROWS), LANES), np.float64)
-        return cls._make(
-            [*zeros_aligned((3, 2 * LANES), np.int64), *floats[:10], floats[10:], values]
-        )
-
-
-class Work(NamedTuple):
-    """There are three ways to get a node's entries in a column.
-
-    If most columns are searched at each node, all are *kept* in order by partitioning `entries` at
-    every split. If few are, each is *fetched* when it is drawn. A shallow tree sums its rows
-    into *buckets*, and fetches only the columns that have none.
+    Rows are grouped by node. The *places* have two halves, and a split moves its rows to the other.
     """
 
-    keeps_runs: bool
-    buckets: Buckets
+    state: NDArray[Any]  # One STATE.
+    n_columns: int
     most_words: int  # In one set of levels.
-    entries: NDArray[np.int64]  # Laid out like `Ranks.entries`, or one fetched run.
-    spare: NDArray[np.int64]
-    counts: NDArray[np.int64]
-    sides: NDArray[np.float64]  # Sums: of the left side, the missing rows and the default rows.
-    # For random cuts.
-    batch: Batch
-    values: NDArray[np.float64]  # Per row of a node.
-    # Per level of a category.
-    level_sums: NDArray[np.float64]
-    level_ranks: NDArray[np.int64]
-    level_order: NDArray[np.int64]
-    level_keys: NDArray[np.float64]
-    is_chosen: NDArray[np.bool_]
+    # These grow when they are full.
+    written: Trees
+    nodes: NDArray[Any]  # Of NODE. A left child's index is odd, and its sibling follows it.
+    sums: NDArray[np.float64]  # (nodes, sums), with a vector to spare in each.
+    waiting: NDArray[np.int64]  # Leaves to search or split: a stack, or a heap if best-first.
+    runs: NDArray[Any]  # Of RUN.
+    words: NDArray[np.uint64]  # Each set of levels, and after it its node's number and its length.
+    # Per place.
+    half: int
+    rows: NDArray[np.int32]
+    weights: NDArray[np.float64]
+    values: NDArray[np.float64]  # (outputs, places), as in `Targets.values`.
+    sides: NDArray[np.uint8]
+    # Per row.
+    node_of: NDArray[np.int32]  # A number, or NONE for a row without weight.
+
+
+@kernel
+def mirror(tree: Tree, place: int) -> int:
+    """The same place in the other half."""
+    return place + tree.half - 2 * tree.half * (place >= tree.half)
 
 
 @kernel

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.binning.ranks import NO_LOOKUP, NO_LOOKUPS, Lookup, Ranks, SortedTable
+from bosky.binning.ranks import Ranks
 from bosky.growing.exact.buckets import MAX_BUCKETS, STRIDE, Buckets, make_buckets
+from bosky.growing.exact.columns import NO_LOOKUP, Columns, Lookup
 from bosky.growing.exact.limits import Limits
 
 # Nanoseconds for an entry: to keep it in order through a split, to fetch it in order, to pass over
@@ -23,10 +24,9 @@ class Plan(NamedTuple):
     buckets: Buckets
 
 
-def plan_search(table: SortedTable, limits: Limits, is_one_number: bool) -> Plan:
+def plan_search(table: Columns, limits: Limits, is_one_number: bool) -> Plan:
     ranks, none = table.ranks, np.empty(0, np.int64)
-    if limits.cuts_at_random:
-        return Plan(False, table.value_lookup, make_buckets(ranks, none, 0))
+    no_lookup = Lookup(np.full(len(ranks.first), NO_LOOKUP))
 
     # All costs are for one row, at one depth.
     n_columns, entries_per_row = len(ranks.first), ranks.n_entries.sum() / ranks.n_rows
@@ -42,10 +42,9 @@ def plan_search(table: SortedTable, limits: Limits, is_one_number: bool) -> Plan
         fits = 0 < 8 * STRIDE * len(columns) * n_histograms <= MOST_HISTOGRAM_BYTES
         kept_share = 1 - 1 / math.log2(n_searched + 1)  # The last depth divides no entries.
         if fits and summing < scanning + min(keeping * kept_share, fetching):
-            lookup = NO_LOOKUPS._replace(position=np.full(n_columns, NO_LOOKUP))
-            return Plan(False, lookup, make_buckets(ranks, columns, n_histograms))
+            return Plan(False, no_lookup, make_buckets(ranks, columns, n_histograms))
     keeps_runs = bool(keeping <= fetching)
-    lookup = NO_LOOKUPS if keeps_runs else table.rank_lookup
+    lookup = no_lookup if keeps_runs else table.lookup
     return Plan(keeps_runs, lookup, make_buckets(ranks, none, 0))
 
 

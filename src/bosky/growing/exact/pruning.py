@@ -95,8 +95,9 @@ def prune_tree(grown: GrownTree, ccp_alpha: float, links: Links | None = None) -
         gain=tree.gain[kept] * is_split,
         words=tree.words[np.repeat(stays_split, n_words)],
     )
-    Call(_inherit_numbers, _Renumbering(links.parent, is_kept, new_number))()
-    leaf_of_row = np.append(new_number, np.int32(NONE))[grown.leaf_of_row]
+    if len(leaf_of_row := grown.leaf_of_row):
+        Call(_inherit_numbers, _Renumbering(links.parent, is_kept, new_number))()
+        leaf_of_row = np.append(new_number, np.int32(NONE))[leaf_of_row]
     return GrownTree(pruned, grown.n_rows[kept], grown.impurity[kept], leaf_of_row)
 
 

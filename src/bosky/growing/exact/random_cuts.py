@@ -1,141 +1,194 @@
-"""A random split of one column in a node, for extremely randomised trees.
+"""Random cuts for extremely randomised trees, with a column in each lane of a vector.
 
-Order plays no part here, so this works on values and not on ranks.
+Order plays no part here, so this works on values and not on ranks. A *cut* is the vectors
+(threshold, missing_right, is_category, low, high, curve, slope).
 """
 
 import math
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bosky.binning.ranks import NO_LOOKUP, Lookup, Ranks, rank_of, row_of, value_of
-from bosky.growing.exact.nodes import Tree, Work
-from bosky.growing.exact.runs import filter_entries
+from bosky.growing.exact.criteria import (
+    COUNT,
+    FIRST_SLOT,
+    WEIGHT,
+    Targets,
+    gain_of,
+    set_total,
+)
+from bosky.growing.exact.nodes import NONE, Tree
+from bosky.growing.exact.summary import origin_of
 from bosky.runtime.compiler import kernel
-from bosky.runtime.random import uniform
-from bosky.runtime.vectors import maximum, minimum
+from bosky.runtime.lanes import lane_numbers, lanes_where, largest_of, lowest_bit, with_lane
+from bosky.runtime.memory import zeros_aligned
+from bosky.runtime.random import derive
+from bosky.runtime.vectors import (
+    LANES,
+    convert,
+    lane_of,
+    load,
+    maximum,
+    minimum,
+    repeat,
+    select,
+    store,
+)
 
 LARGEST = sys.float_info.max
-CLOSE_ROWS = 24  # A node with one row in so many shares the cache lines of a column well enough.
-LISTING_COST = 8  # For an entry that is in the node.
 ROUNDER = 1.5 * 2**52  # Adding this rounds to a whole number.
 
 
+class Batch(NamedTuple):
+    """For the columns that are tried together."""
+
+    n_levels: NDArray[np.float64]  # Per column of the table.
+    sums: NDArray[np.float64]  # (sums, lanes): of one side.
+    side: NDArray[np.float64]  # One lane's sums.
+
+    @classmethod
+    def make(cls, n_levels: NDArray[np.int64], n_sums: int) -> "Batch":
+        sums = zeros_aligned((n_sums, LANES), np.float64)
+        return cls(n_levels.astype(np.float64), sums, np.empty(n_sums))
+
+
 @kernel
-def draw_threshold(low: float, high: float, share: float) -> float:
+def list_columns(tree: Tree, first_run: int, count: int) -> Any:
+    """Spare lanes repeat the last column, which is in cache."""
+    columns = lane_numbers()
+    for lane in range(LANES):
+        columns = with_lane(columns, lane, tree.runs[first_run + minimum(lane, count - 1)].column)
+    return columns
+
+
+@kernel
+def draw_bits(tree: Tree) -> Any:
+    state, bits = tree.state[0], lane_numbers()
+    for lane in range(LANES):
+        bits = with_lane(bits, lane, derive(state.key, state.n_draws + 1 + lane))
+    state.n_draws += LANES
+    return bits
+
+
+@kernel
+def draw_cut(bits: Any, n_levels: Any, low: Any, high: Any, has_missing: Any) -> Any:
     """If all the values that are present are the same, it parts them from the missing ones."""
-    threshold = (1 - share) * max(low, -LARGEST) + share * min(high, LARGEST)
-    return math.inf if low == high else threshold if low <= threshold < high else low
+    share = convert(bits & 2**53 - 1, np.float64) * 2.0**-53
+    threshold = (1.0 - share) * maximum(low, -LARGEST) + share * minimum(high, LARGEST)
+    threshold = select((threshold >= low) & (threshold < high), threshold, low)
+    threshold, is_category = select(low < high, threshold, math.inf), n_levels > 0.0
+    goes_left = (bits < 0) & (low < high) & (has_missing > 0.0) & (n_levels < 1.0)
+    missing_right = select(goes_left, repeat(0.0), 1.0) > 0.0
+    width = maximum(high - low, 1.0)
+    turns = convert(bits & 2**31 - 1, np.float64) * 2.0**-31 * width
+    slope = (0.5 + (((turns - 0.5) + ROUNDER) - ROUNDER)) / width
+    return select(is_category, 0.0, threshold), missing_right, is_category, low, high, share, slope
 
 
 @kernel
-def draw_scatter(low: float, high: float, key: int) -> tuple[float, float]:
-    """The curve and the slope for `scatter`."""
-    width = max(high - low, 1.0)
-    return uniform(key, 0), (0.5 + int(uniform(key, 1) * width)) / width
+def varied_lanes(low: Any, high: Any, has_missing: Any, count: int) -> int:
+    """A bit for each of the first `count` lanes whose column has two values."""
+    bits = lanes_where(low < high) | lanes_where((high >= low) & (has_missing > 0.0))
+    return int(bits & (1 << count) - 1)
 
 
 @kernel
-def scatter(codes: Any, low: Any, high: Any, curve: Any, slope: Any) -> Any:
-    """Send each level to a number from -1/2 to 1/2, so that cutting at 0 takes a random set.
+def goes_right(values: Any, cut: Any, has_category: bool) -> Any:
+    """A category's levels are first sent to numbers from -1/2 to 1/2, so 0 cuts a random set off.
 
-    It is the fraction of a random parabola that is -1/4 at the lowest code and 1/4 at the highest.
+    Each gets the fraction of a random parabola that is -1/4 at the lowest code and 1/4 at the
+    highest.
     """
-    height = (codes - low) * (curve * (codes - high) + slope) - 0.25
-    return height - ((height + ROUNDER) - ROUNDER)
+    threshold, missing_right, is_category, low, high, curve, slope = cut
+    numbers = values
+    if has_category:
+        height = (values - low) * (curve * (values - high) + slope) - 0.25
+        numbers = select(is_category, height - ((height + ROUNDER) - ROUNDER), values)
+    return select(values >= values, numbers > threshold, missing_right)
 
 
 @kernel
-def is_right(value: float, threshold: float, missing_left: bool) -> bool:
-    return bool((value > threshold) | ((value != value) & (not missing_left)))
+def clear_sums(batch: Batch) -> None:
+    for i in range(len(batch.sums)):
+        store(batch.sums, LANES * i, 0.0)
 
 
 @kernel
-def listing_cost(ranks: Ranks, lookup: Lookup, node: Any, column: int) -> float:
-    """What looking the column up would save, in units of passing over an entry."""
-    share = (node.stop - node.start) / ranks.n_rows
-    has_lookup = lookup.position[column] != NO_LOOKUP
-    return float(has_lookup * ranks.n_entries[column] * (1 + LISTING_COST * share))
+def add_targets(
+    targets: Targets, tree: Tree, batch: Batch, start: int, place: int, weights: Any
+) -> None:
+    """Add a row of the node that begins at `start` to the slots, with a weight in each lane."""
+    for output in range(len(tree.values)):
+        value, slot, amounts = tree.values[output, place], FIRST_SLOT + output, weights
+        if targets.has_labels:
+            slot = int(value)
+        else:
+            amounts = weights * (value - origin_of(targets, tree, start, output))
+        store(batch.sums, LANES * slot, load(batch.sums, LANES * slot) + amounts)
 
 
 @kernel
-def reads_by_column(ranks: Ranks, node: Any) -> bool:
-    return bool((node.stop - node.start) * CLOSE_ROWS > ranks.n_rows)
+def choose_lane(targets: Targets, tree: Tree, batch: Batch, index: int, varied: int) -> int:
+    """The first lane that ties with the best, if that beats `node.gain`, which rises; or NONE.
 
-
-@kernel
-def list_values(ranks: Ranks, tree: Tree, work: Work, index: int, column: int) -> int:
-    """Count the node's entries. Their rows go to `work.entries`, and their values to `work.values`.
-
-    If other rows have the default value, that follows.
+    This is `gain_of`, for all the lanes at once where it needs no logarithm.
     """
-    node, first = tree.nodes[index], ranks.first[column]
-    entries = ranks.entries[first : first + ranks.n_entries[column]]
-    count = filter_entries(entries, tree, index, work.entries)
-    for i in range(count):
-        entry = work.entries[i]
-        work.values[i], work.entries[i] = value_of(ranks, column, rank_of(entry)), row_of(entry)
-    if count < node.stop - node.start:
-        work.values[count] = value_of(ranks, column, ranks.default_rank[column])
-    return count
-
-
-@kernel
-def range_of(work: Work, n_values: int) -> tuple[float, float, bool]:
-    """The lowest and the highest of `work.values`, and whether one is missing."""
-    low, high, has_missing = math.inf, -math.inf, False
-    for i in range(n_values):
-        low, high = minimum(work.values[i], low), maximum(work.values[i], high)
-        has_missing |= work.values[i] != work.values[i]
-    return low, high, has_missing
-
-
-@kernel
-def mark_random_cut(ranks: Ranks, lookup: Lookup, tree: Tree, work: Work, index: int) -> None:
-    """Fill `tree.goes_right` for the node's split, and store its set of levels if it has one."""
-    node, values, goes_right = tree.nodes[index], work.values, tree.goes_right
-    rows, threshold = tree.rows[node.start : node.stop], node.threshold
-    listed, n_listed, position = rows, len(rows), lookup.position[node.column]
-    if listing_cost(ranks, lookup, node, node.column) < len(rows):
-        listed, n_listed = work.entries, list_values(ranks, tree, work, index, node.column)
-    elif reads_by_column(ranks, node):
-        for i in range(len(rows)):
-            values[i] = lookup.by_column[position, rows[i]]
+    node, total, terms, sums = tree.nodes[index], tree.sums[index], targets.terms[0], batch.sums
+    gains = repeat(0.0)
+    if targets.is_logarithmic:
+        set_total(targets, total)
+        for lane in range(LANES):
+            for i in range(len(sums)):
+                batch.side[i] = sums[i, lane]
+            gain = gain_of(targets, batch.side) if varied >> lane & 1 else -math.inf
+            gains = with_lane(gains, lane, gain)
     else:
-        for i in range(len(rows)):
-            values[i] = lookup.by_row[rows[i], position]
-    has_default, missing_left = n_listed < len(rows), node.missing_left == 1
-    if ranks.n_levels[node.column]:
-        _store_set(tree, work, node, n_listed + has_default)
-    if has_default:
-        default_right = is_right(values[n_listed], threshold, missing_left)
-        for i in range(len(rows)):
-            goes_right[rows[i]] = default_right
-    if missing_left:
-        for i in range(n_listed):
-            goes_right[listed[i]] = values[i] > threshold
-    else:
-        for i in range(n_listed):
-            goes_right[listed[i]] = not values[i] <= threshold
+        counts, a, whole = load(sums, LANES * COUNT), load(sums, LANES * WEIGHT), total[WEIGHT]
+        for slot in range(FIRST_SLOT, len(sums)):
+            excess = load(sums, LANES * slot) * whole - a * total[slot]
+            gains += excess * excess
+        is_allowed = (
+            (minimum(a, whole - a) >= terms.least_weight)
+            & (minimum(counts, total[COUNT] - counts) >= terms.min_rows)
+            & (repeat(varied) >> lane_numbers() & 1 > 0)
+        )
+        gains = select(is_allowed, gains / (a * (whole - a) * whole), -math.inf)
+    gains = maximum(gains, -math.inf)  # Not NaN.
+    best = largest_of(gains)
+    if not best > node.gain:
+        return NONE
+    lane = lowest_bit(lanes_where(gains >= best - terms.tie))
+    node.gain = lane_of(gains, lane) + terms.tie
+    return int(lane)
 
 
 @kernel
-def _store_set(tree: Tree, work: Work, node: Any, n_values: int) -> None:
-    """Scatter the codes in `work.values`, and store the set of those that go left."""
-    state, values, codes = tree.state[0], work.values, work.spare
-    for i in range(n_values):
-        codes[i] = int(maximum(values[i], 0.0))
-    low, high, _ = range_of(work, n_values)
-    curve, slope = draw_scatter(low, high, node.last_left)
-    for i in range(n_values):
-        values[i] = scatter(values[i], low, high, curve, slope)
-    node.first_word, node.n_words = state.n_words, (int(high) >> 6) + 1
-    words = tree.words[node.first_word :]
-    for word in range(node.n_words):
-        words[word] = 0
-    for i in range(n_values):
-        words[codes[i] >> 6] |= np.uint64(values[i] <= 0) << np.uint64(codes[i] & 63)
-    while words[node.n_words - 1] == 0:
+def take_cut(node: Any, lane: int, columns: Any, cut: Any, has_missing: Any) -> bool:
+    """Make a lane's cut the node's split, and say whether it still needs its set of levels."""
+    is_category = lanes_where(cut[2]) >> lane & 1
+    is_decided = lanes_where(has_missing > 0.0) >> lane & 1 | is_category
+    node.column, node.threshold, node.n_words = lane_of(columns, lane), lane_of(cut[0], lane), 0
+    node.missing_left = select(is_decided > 0, ~lanes_where(cut[1]) >> lane & 1, NONE)
+    return bool(is_category)
+
+
+@kernel
+def start_set(tree: Tree, node: Any, highest_code: float) -> None:
+    node.n_words = (int(highest_code) >> 6) + 1
+    for i in range(node.n_words):
+        tree.words[node.first_word + i] = 0
+
+
+@kernel
+def offer_level(tree: Tree, node: Any, value: float, is_right: int) -> None:
+    """Put it into the node's set unless it goes right, as a missing one always does."""
+    code = int(maximum(value, 0.0))
+    tree.words[node.first_word + (code >> 6)] |= np.uint64(1 - is_right) << np.uint64(code & 63)
+
+
+@kernel
+def trim_set(tree: Tree, node: Any) -> None:
+    while tree.words[node.first_word + node.n_words - 1] == 0:
         node.n_words -= 1
-    state.n_words += node.n_words

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.binning.ranks import NO_LOOKUP, Lookup, Ranks, rank_of, row_of
+from bosky.binning.ranks import Ranks, rank_of, row_of
 from bosky.binning.sorting import sort_by_high_half
 from bosky.growing.entries import divide_entries
-from bosky.growing.exact.nodes import Tree, Work
+from bosky.growing.exact.columns import NO_LOOKUP, Lookup
+from bosky.growing.exact.nodes import Tree
+from bosky.growing.exact.work import Work
 from bosky.runtime.compiler import kernel
 from bosky.runtime.intrinsics import signed
 
@@ -26,20 +28,28 @@ def varies(entries: NDArray[np.int64], n_rows: int) -> bool:
 
 
 @kernel
-def reads_table(tree: Tree, node: Any) -> bool:
+def reads_table(ranks: Ranks, node: Any) -> bool:
     """A root that has all the rows needs no copy of the sorted table."""
-    return bool(node.depth == 0 and tree.state[0].has_all_rows)
+    return bool(node.stop - node.start == ranks.n_rows)
 
 
 @kernel
 def start_runs(ranks: Ranks, tree: Tree, work: Work, root: Any) -> None:
-    root.first_run = root.n_runs = 0
+    root.n_runs, is_in = 0, work.goes_right
+    copies = work.keeps_runs and not reads_table(ranks, root)
+    for row in range(ranks.n_rows * copies):
+        is_in[row] = 0
+    for i in range(root.stop * copies):
+        is_in[tree.rows[i]] = 1
     for column in range(len(ranks.first)):
         start = ranks.first[column]
         stop = start + ranks.n_entries[column]
         entries, n_rows = ranks.entries[start:stop], ranks.n_rows
-        if work.keeps_runs and not reads_table(tree, root):
-            stop = start + filter_entries(entries, tree, 0, work.entries[start:])
+        if copies:
+            stop = start
+            for i in range(len(entries)):
+                work.entries[stop] = entries[i]
+                stop += signed(is_in[row_of(entries[i])])
             entries, n_rows = work.entries[start:stop], root.stop
         _add_run(tree, root, column, start, stop, varies(entries, n_rows))
     tree.state[0].n_runs = root.n_runs
@@ -51,7 +61,7 @@ def partition_runs(
 ) -> None:
     """Divide each run between the children, in order. The left child takes over the list."""
     state, entries = tree.state[0], work.entries
-    source = ranks.entries if reads_table(tree, parent) else entries
+    source = ranks.entries if reads_table(ranks, parent) else entries
     left.first_run, right.first_run = parent.first_run, state.n_runs
     left.n_runs = right.n_runs = 0
     n_left, n_right = left.stop - left.start, right.stop - right.start
@@ -59,7 +69,7 @@ def partition_runs(
         run = tree.runs[position]
         column, start, stop = run.column, run.start, run.stop
         middle = start + divide_entries(
-            source[start:stop], entries[start:stop], work.spare, tree.goes_right
+            source[start:stop], entries[start:stop], work.spare, work.goes_right
         )
         _add_run(tree, left, column, start, middle, varies(entries[start:middle], n_left))
         _add_run(tree, right, column, middle, stop, varies(entries[middle:stop], n_right))
@@ -68,17 +78,17 @@ def partition_runs(
 
 @kernel
 def fetch_run(
-    ranks: Ranks, lookup: Lookup, tree: Tree, work: Work, index: int, column: int, in_order: bool
+    ranks: Ranks, lookup: Lookup, tree: Tree, work: Work, node: Any, column: int, in_order: bool
 ) -> int:
     """Put a node's entries at the start of `work.entries`, and count them."""
-    node, first, n_entries = tree.nodes[index], ranks.first[column], ranks.n_entries[column]
+    first, n_entries = ranks.first[column], ranks.n_entries[column]
     rows = tree.rows[node.start : node.stop]
     cost = len(rows) * (SORTING_COST if in_order else 1)
     if lookup.position[column] == NO_LOOKUP or n_entries < cost:
-        return filter_entries(ranks.entries[first : first + n_entries], tree, index, work.entries)
+        return filter_entries(ranks.entries[first : first + n_entries], tree, node, work.entries)
     by_row = lookup.ranks[lookup.position[column]]
     for i in range(len(rows)):
-        work.entries[i] = signed(by_row[rows[i]]) << 32 | rows[i]
+        work.entries[i] = signed(by_row[rows[i]]) << 32 | signed(rows[i])
     if in_order:
         sort_by_high_half(work.entries[: len(rows)], work.spare, work.counts)
     return len(rows)
@@ -86,12 +96,12 @@ def fetch_run(
 
 @kernel
 def filter_entries(
-    entries: NDArray[np.int64], tree: Tree, index: int, out: NDArray[np.int64]
+    entries: NDArray[np.int64], tree: Tree, node: Any, out: NDArray[np.int64]
 ) -> int:
-    count = 0
+    count, number = 0, node.number
     for i in range(len(entries)):
         out[count] = entries[i]
-        count += tree.node_of[row_of(entries[i])] == index
+        count += tree.node_of[row_of(entries[i])] == number
     return count
 
 

@@ -19,7 +19,8 @@ from bosky.growing.exact.criteria import (
     improves,
     sum_entries,
 )
-from bosky.growing.exact.nodes import NONE, Tree, Work, add_level
+from bosky.growing.exact.nodes import NONE, Tree, add_level
+from bosky.growing.exact.work import Work
 from bosky.runtime.compiler import kernel
 
 # With several slots no order of the levels is sure to hold the best set, so all sets are tried if

@@ -14,8 +14,9 @@ from bosky.growing.exact.criteria import (
     improves,
     sum_entries,
 )
-from bosky.growing.exact.nodes import NONE, Work
+from bosky.growing.exact.nodes import NONE
 from bosky.growing.exact.scans import scan
+from bosky.growing.exact.work import Work
 from bosky.runtime.compiler import kernel
 
 

@@ -1,90 +1,84 @@
-"""Turns a grown tree into a model's tree, in the units of the user's targets and weights."""
+"""Writes nodes as a model has them, in the units of the user's targets and weights."""
 
 import sys
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bosky.growing.exact.nodes import Tree
+from bosky.growing.exact.nodes import Tree, Trees
 from bosky.model.forest import LEAF, Forest
-from bosky.runtime.compiler import task
-from bosky.runtime.team import Call
-from bosky.runtime.vectors import select
+from bosky.runtime.compiler import kernel, task
+from bosky.runtime.intrinsics import signed
+from bosky.runtime.vectors import LANES, maximum, minimum
 
 LARGEST = sys.float_info.max
-TARGET, WEIGHT, IMPURITY = range(3)
-SMALL = 1024
 
 
-class Written(NamedTuple):
-    units: NDArray[np.float64]  # Of TARGET, WEIGHT and IMPURITY.
-    forest: Forest
-    n_rows: NDArray[np.int64]
-    impurity: NDArray[np.float64]
-
-
-class TreeWriter:
-    """Binding new arrays to the kernel costs more than copying a small tree out of the old ones."""
-
-    def __init__(self, tree: Tree, width: int) -> None:
-        self._tree, self._width = tree, width
-        self._small = _allocate(SMALL, SMALL, width)
-        self._write_small = Call(_write, tree, self._small)
-
-    def write(self, *units: float) -> tuple[Forest, NDArray[np.int64], NDArray[np.float64]]:
-        """The tree, and each node's rows and impurity."""
-        n_nodes, n_words = self._tree.state["n_nodes"].item(), self._tree.state["n_words"].item()
-        is_small = max(n_nodes, n_words) <= SMALL
-        written = self._small if is_small else _allocate(n_nodes, n_words, self._width)
-        written.units[:] = units
-        if not is_small:
-            Call(_write, self._tree, written, is_long=True)()
-            return written.forest.tree(0), written.n_rows, written.impurity
-        self._write_small()
-        forest = Forest._make([array.copy() for array in written.forest.tree(0)])
-        return forest, written.n_rows[:n_nodes].copy(), written.impurity[:n_nodes].copy()
-
-
-def _allocate(n_nodes: int, n_words: int, width: int) -> Written:
+def allocate_trees(n_trees: int, n_nodes: int, n_words: int, width: int) -> Trees:
+    """Room for so many, where pages that stay untouched cost nothing."""
     forest = Forest(
-        first_node=np.zeros(2, np.int64),
-        output=np.zeros(1, np.int32),
-        weight=np.ones(1),
+        first_node=np.zeros(n_trees + 1, np.int64),
+        output=np.zeros(n_trees, np.int32),
+        weight=np.ones(n_trees),
         feature=np.empty(n_nodes, np.int32),
         left=np.empty(n_nodes, np.int32),
         threshold=np.empty(n_nodes),
         missing_left=np.empty(n_nodes, np.bool_),
         first_word=np.zeros(n_nodes + 1, np.int64),
-        value=np.empty((n_nodes, width)),
+        value=np.empty((n_nodes + LANES, width)),
         cover=np.empty(n_nodes),
         gain=np.empty(n_nodes),
         words=np.empty(n_words, np.uint64),
     )
-    return Written(np.ones(3), forest, np.empty(n_nodes, np.int64), np.empty(n_nodes))
+    return Trees(forest, np.empty(n_nodes, np.int32), np.empty(n_nodes))
+
+
+@kernel
+def write_leaf(tree: Tree, node: Any) -> None:
+    """All but its value."""
+    state, forest, number = tree.state[0], tree.written.forest, node.number
+    forest.feature[number], forest.left[number], forest.missing_left[number] = LEAF, 0, False
+    forest.threshold[number] = forest.gain[number] = 0.0
+    forest.cover[number] = minimum(node.weight * state.weight_unit, LARGEST)
+    tree.written.n_rows[number] = node.stop - node.start
+    tree.written.impurity[number] = node.loss / node.weight * state.impurity_unit
+
+
+@kernel
+def write_split(tree: Tree, node: Any) -> None:
+    """Just before its children are made."""
+    state, forest, number = tree.state[0], tree.written.forest, node.number
+    forest.feature[number], forest.left[number] = node.column, state.n_nodes
+    forest.threshold[number], forest.missing_left[number] = node.threshold, node.missing_left == 1
+    gain = maximum(node.gain, 0.0) * state.impurity_unit * state.weight_unit
+    forest.gain[number] = minimum(gain, LARGEST)
+
+
+@kernel
+def close_set(tree: Tree, node: Any) -> None:
+    """Keep the node's set of levels, if it has one."""
+    if node.n_words:
+        tree.words[node.first_word + node.n_words] = node.number << 32 | node.n_words
+        tree.state[0].n_words += node.n_words + 1
 
 
 @task
-def _write(_: int, __: int, tree: Tree, written: Written) -> None:
-    forest, units, n_nodes = written.forest, written.units, tree.state[0].n_nodes
-    forest.first_node[1], n_slots = n_nodes, tree.values.shape[1]
-    for index in range(n_nodes):
-        node, value = tree.nodes[index], forest.value[index]
-        for slot in range(n_slots):
-            value[len(value) - n_slots + slot] = tree.values[index, slot] * units[TARGET]
-        if len(value) > n_slots:  # Two classes were grown as the share of the second.
-            value[0] = 1 - value[1]
-        forest.cover[index] = min(node.weight * units[WEIGHT], LARGEST)
-        written.n_rows[index] = node.stop - node.start
-        written.impurity[index] = node.loss / node.weight * units[IMPURITY]
-
-        is_split = node.left > 0
-        gain = min(max(node.gain, 0.0) * units[IMPURITY] * units[WEIGHT], LARGEST)
-        forest.left[index], forest.feature[index] = node.left, select(is_split, node.column, LEAF)
-        forest.threshold[index] = select(is_split, node.threshold, 0.0)
-        forest.missing_left[index] = is_split & (node.missing_left == 1)
-        forest.gain[index] = select(is_split, gain, 0.0)
-        first, n_words = forest.first_word[index], node.n_words * is_split
-        for word in range(n_words):
-            forest.words[first + word] = tree.words[node.first_word + word]
-        forest.first_word[index + 1] = first + n_words
+def write_sets(_: int, __: int, tree: Tree) -> None:
+    """Put the sets of levels in the order of their nodes, once the tree is grown."""
+    state, forest = tree.state[0], tree.written.forest
+    first_word = forest.first_word
+    for number in range(state.n_nodes):
+        first_word[number + 1] = 0
+    for is_counted in range(2):
+        stop = state.n_words
+        while stop:
+            number, n_words = divmod(signed(tree.words[stop - 1]), 2**32)
+            stop -= n_words + 1
+            if forest.left[number] == 0:  # It was searched, but the leaves ran out.
+                continue
+            if not is_counted:
+                first_word[number + 1] = n_words
+            for i in range(n_words * is_counted):
+                forest.words[first_word[number] + i] = tree.words[stop + i]
+        for number in range(0 if is_counted else state.n_nodes):
+            first_word[number + 1] += first_word[number]

@@ -1,0 +1,160 @@
+"""Steps across the lanes of a vector. The IR is portable unless it says so."""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from bosky.runtime.intrinsics import item_pointer
+from bosky.runtime.vectors import LANES, VectorType
+
+_INT32, _INT64 = ir.IntType(32), ir.IntType(64)
+
+
+@intrinsic
+def lane_numbers(typing: Any) -> Any:
+    """0, 1, 2 and so on."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return ir.VectorType(_INT64, LANES)(list(range(LANES)))
+
+    return VectorType(types.int64)(), lower
+
+
+@intrinsic
+def with_lane(typing: Any, vector: Any, lane: Any, number: Any) -> Any:
+    """The vector with another number in one lane."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.insert_element(arguments[0], arguments[2], arguments[1])
+
+    return vector(vector, types.int64, vector.dtype), lower
+
+
+@intrinsic
+def widen(typing: Any, vector: Any) -> Any:
+    """A vector of float32 as float64."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.fpext(arguments[0], context.get_value_type(signature.return_type))
+
+    return VectorType(types.float64)(vector), lower
+
+
+@intrinsic
+def largest_of(typing: Any, vector: Any) -> Any:
+    """The largest of a vector of floats, none of which is NaN."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        rest, width = arguments[0], LANES
+        while width := width // 2:
+            kind = ir.VectorType(_INT32, width)
+            halves = [
+                builder.shuffle_vector(rest, rest, kind(list(range(first, first + width))))
+                for first in (0, width)
+            ]
+            rest = builder.select(builder.fcmp_ordered(">", *halves), *halves)
+        return builder.extract_element(rest, _INT32(0))
+
+    return vector.dtype(vector), lower
+
+
+@intrinsic
+def lanes_where(typing: Any, condition: Any) -> Any:
+    """An integer with a bit for each lane in which the condition holds."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.zext(builder.bitcast(arguments[0], ir.IntType(LANES)), _INT64)
+
+    return types.int64(condition), lower
+
+
+@intrinsic
+def lowest_bit(typing: Any, bits: Any) -> Any:
+    """The place of the lowest bit that is set, or 64."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), lower
+
+
+@intrinsic
+def highest_bit(typing: Any, bits: Any) -> Any:
+    """The place of the highest bit that is set, or -1."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sub(_INT64(63), builder.ctlz(arguments[0], ir.IntType(1)(0)))
+
+    return types.int64(types.int64), lower
+
+
+@intrinsic
+def count_bits(typing: Any, bits: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(types.int64), lower
+
+
+@intrinsic
+def divide_lanes(
+    typing: Any, one: Any, at: Any, other: Any, other_at: Any, vector: Any, bits: Any, count: Any
+) -> Any:
+    """Of the first `count` lanes, write those whose bit is set to `other[other_at:]`, in order,
+    and the rest to `one[at:]`. No other item is touched. x86 has an instruction for it in AVX-512.
+    """
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        values, chosen, n_lanes = arguments[4:]
+        valid = builder.sub(builder.shl(_INT64(1), n_lanes), _INT64(1))
+        masks = builder.and_(builder.not_(chosen), valid), builder.and_(chosen, valid)
+        places = []
+        for side, mask in enumerate(masks):
+            own = signature.replace(args=signature.args[2 * side :])
+            places.append(item_pointer(context, builder, own, arguments[2 * side :], extent=0))
+            if context.enable_boundscheck:
+                with builder.if_then(builder.icmp_signed("!=", mask, _INT64(0))):
+                    array, first = arguments[2 * side : 2 * side + 2]
+                    last = builder.add(first, builder.sub(builder.ctpop(mask), _INT64(1)))
+                    item_pointer(context, builder, own, [array, last])
+        has_instruction = "+avx512vl" in context.codegen().magic_tuple()[2]
+        (_compress if has_instruction else _store_in_turn)(builder, values, places, masks)
+
+    return types.void(one, types.int64, other, types.int64, vector, *[types.int64] * 2), lower
+
+
+def _compress(builder: Any, values: Any, places: Any, masks: Any) -> None:
+    """In a register: compressing straight to memory takes some processors far longer."""
+    width = getattr(values.type.element, "width", 64)
+    kind, flags = ir.VectorType(ir.IntType(width), LANES), ir.VectorType(ir.IntType(1), LANES)
+    compress = cgutils.get_or_insert_function(
+        builder.module,
+        ir.FunctionType(kind, [kind, kind, flags]),
+        f"llvm.x86.avx512.mask.compress.v{LANES}i{width}",
+    )
+    store = cgutils.get_or_insert_function(
+        builder.module,
+        ir.FunctionType(ir.VoidType(), [kind, kind.as_pointer(), _INT32, flags]),
+        f"llvm.masked.store.v{LANES}i{width}.p0",
+    )
+    for place, mask in zip(places, masks, strict=True):
+        front = builder.sub(builder.shl(_INT64(1), builder.ctpop(mask)), _INT64(1))
+        taken, written = (
+            builder.bitcast(builder.trunc(bits, ir.IntType(LANES)), flags) for bits in (mask, front)
+        )
+        packed = builder.call(compress, [builder.bitcast(values, kind), kind(None), taken])
+        builder.call(store, [packed, builder.bitcast(place, kind.as_pointer()), _INT32(1), written])
+
+
+def _store_in_turn(builder: Any, values: Any, places: Any, masks: Any) -> None:
+    nowhere = cgutils.alloca_once(builder, values.type.element)
+    for lane in range(LANES):
+        target = nowhere
+        for side, mask in enumerate(masks):
+            bit = builder.and_(builder.lshr(mask, _INT64(lane)), _INT64(1))
+            target = builder.select(builder.trunc(bit, ir.IntType(1)), places[side], target)
+            target.set_metadata("unpredictable", builder.module.add_metadata([]))
+            places[side] = builder.gep(places[side], [bit])
+        builder.store(builder.extract_element(values, _INT32(lane)), target)
