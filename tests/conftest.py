@@ -20,6 +20,11 @@ def pytest_addoption(parser):
     parser.addoption("--seeds", metavar="FIRST:END", help="the cases of the random search")
 
 
+def pytest_collection_modifyitems(items):
+    """The cluster's threads live to the end, so tests that count threads or fork go first."""
+    items.sort(key=lambda item: "client" in item.fixturenames or "cluster" in item.keywords)
+
+
 def pytest_runtest_setup(item):
     for marker in item.iter_markers("oracle"):
         peer = Requirement(*marker.args)

@@ -30,6 +30,7 @@ def allows_linear_start(plan: Plan, open_settings: frozenset[str]) -> bool:
         objective.n_outputs == settings.num_parallel_tree == 1
         and open_settings >= _RESTRAINTS
         and settings.max_bin >= N_STEPS
+        and settings.unseen_missing == "heavier"
         and settings.max_delta_step == objective.max_delta_step
         and not (settings.gamma or settings.reg_alpha or settings.dropout)
         and not (plan.validation or objective.leaf_quantiles)

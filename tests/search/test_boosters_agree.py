@@ -4,13 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pytest
+from odd_tables import draw_column, pick, pick_some
 from scipy import sparse
 
 import bosky
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # Odd tables earn them.
 
-N_CASES, N_ROUNDS = 100, 4
+QUICK_SEEDS, N_ROUNDS = range(100), 4
 REGRESSIONS = [
     *["reg:squarederror", "reg:squaredlogerror", "reg:pseudohubererror", "reg:absoluteerror"],
     *["reg:quantileerror", "count:poisson", "reg:gamma", "reg:tweedie"],
@@ -58,20 +59,6 @@ class Case(NamedTuple):
         return estimator.fit(self.X if X is None else X, self.y, **self.by_row | (arguments or {}))
 
 
-def pick(random, options):
-    return options[random.integers(len(options))]
-
-
-def draw_column(random, n_rows, zero_share):
-    numbers, counts = random.normal(size=n_rows), random.integers(-2, 4, n_rows).astype(float)
-    odd = random.choice([-np.inf, np.inf, -0.0, 1.0, 1e308, 5e-324], n_rows)
-    constant = np.full(n_rows, pick(random, [0.0, 7.0, np.nan]))
-    column = pick(random, [numbers, numbers, numbers.round(1), counts, odd, constant])
-    column[random.random(n_rows) < pick(random, [0, 0, 0.05, 0.9])] = np.nan
-    column[random.random(n_rows) < zero_share] = 0
-    return column
-
-
 def draw_targets(random, objective, X):
     signal = np.nan_to_num(X[:, :4].clip(-2, 2), nan=1.5).sum(axis=1) + random.normal(size=len(X))
     amounts, is_censored = np.exp(signal / 2), random.random(len(X)) < 0.3
@@ -94,7 +81,7 @@ def draw_case(random):
         [draw_column(random, n_rows, pick(random, zero_shares)) for _ in range(n_columns)]
     )
     objective = pick(random, REGRESSIONS + CLASSIFICATIONS + RANKINGS)
-    parameters = {name: pick(random, own) for name, own in CHOICES.items() if random.random() < 0.2}
+    parameters = pick_some(random, CHOICES, 0.2)
     parameters |= {"n_estimators": N_ROUNDS, "objective": objective, **pick(random, METHODS)}
     if parameters["tree_method"] != "exact":
         parameters["max_bin"] = pick(random, [2, 5, 256, 1024])
@@ -194,9 +181,7 @@ def check_rows_of_no_weight(case, model):
         )
 
 
-@pytest.mark.parametrize("seed", range(N_CASES))
-def test_all_ways_to_a_model_agree(seed, tmp_path, monkeypatch):
-    monkeypatch.setattr("bosky.ensembles.boosting.plan.CELLS_PER_THREAD", 1)
+def test_all_ways_to_a_model_agree(seed, tmp_path):
     random = np.random.default_rng(seed)
     case = draw_case(random)
     print(case.X.shape, case.parameters, list(case.by_row))
