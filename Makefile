@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SEEDS ?= 0:3000
 
-.PHONY: demo test lint bench
+.PHONY: demo test search lint bench
 
 demo: .venv/has-core
 	$(BIN)/bosky demo
@@ -12,6 +13,11 @@ test: .venv/has-test
 		> .venv/bounds.log 2>&1 & checked=$$!; trap 'kill $$checked 2>/dev/null' INT TERM; \
 	$(BIN)/pytest; plain=$$?; wait $$checked; bounds=$$?; \
 	echo "With bounds checks:"; cat .venv/bounds.log; exit $$((plain || bounds))
+
+# The random search at length, and the largest tables on every learner.
+search: .venv/has-test
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q --seeds $(SEEDS) \
+		tests/search tests/pitfalls/test_extreme_tables.py
 
 lint: .venv/has-test
 	$(BIN)/ruff check

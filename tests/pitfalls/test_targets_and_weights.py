@@ -22,9 +22,9 @@ def test_predictions_scale_with_the_target(learner):
 @on(but=["xgb"])  # Whose labels are float32.
 def test_a_large_offset_in_the_target_costs_no_accuracy(learner):
     """It rounds the residuals, which can tip a near-tie, so the trees need not be the same."""
-    expected = learner.fit(X, Y).predict(X) - Y
-    found = learner.fit(X, Y + 1e9).predict(X) - 1e9 - Y
-    assert np.abs(found).mean() < 1.2 * np.abs(expected).mean() + 1e-6
+    expected = learner.fit(X[:200], Y[:200]).predict(X[200:]) - Y[200:]
+    found = learner.fit(X[:200], Y[:200] + 1e9).predict(X[200:]) - 1e9 - Y[200:]
+    assert np.abs(found).mean() < 1.3 * np.abs(expected).mean()
 
 
 @on()

@@ -49,7 +49,9 @@ def test_missingness_alone_can_decide_eight_rows(learner):
     column = np.array([1, np.nan, 2, np.nan, np.nan, 3, 4, np.nan])[:, None]
     y = np.isnan(column[:, 0]).astype(int)
     for seed in range(3):
-        assert_array_equal(learner.fit(column, y, labels=True, random_state=seed).predict(column), y)
+        assert_array_equal(
+            learner.fit(column, y, labels=True, random_state=seed).predict(column), y
+        )
 
 
 def with_duplicates(dense):
@@ -86,3 +88,11 @@ def test_rare_flags_survive_sampling(learner):
     flags[rows, np.arange(3)[:, None]] = [[1], [-1], [np.nan]]
     y = (flags != 0).any(axis=1) * 1.0
     assert_allclose(learner.fit(flags, y).predict(flags[rows.ravel()]), 1, atol=0.05)
+
+
+@on()
+@pytest.mark.parametrize("n_rows", [3, 40])
+def test_columns_that_hold_nothing_are_passed_over(learner, n_rows):
+    x = np.arange(n_rows) % 3.0
+    frame = pd.DataFrame({"x": x, "one": np.where(x > 0, 7, np.nan), "two": 7.0, "none": np.nan})
+    assert np.corrcoef(learner.fit(frame, x).predict(frame), x)[0, 1] > 0.8

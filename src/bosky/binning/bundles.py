@@ -99,6 +99,8 @@ def find_bundles(team: Team, matrix: BinnedMatrix, max_codes: int) -> list[Bundl
             recode.run(n_tasks)
             features.append(waiting.popleft())
             steps.append(pairs)
+        if not features:  # With its missing values, even one alone may have too many codes.
+            waiting.popleft()
         if len(features) > 1:
             bundles.append(Bundle(features, draft.codes.copy(), _trace_bins(steps[1:])))
     return bundles
