@@ -171,10 +171,10 @@ def test_a_right_model_or_a_clear_error(seed, tmp_path):
     print(case.name, case.parameters, case.X.shape, dict(case.X.dtypes))
     try:
         model = case.fit(n_jobs=1).model_
-    except ValueError as error:
+    except ValueError:
         assert len(case.y) < 10 or "signal" not in case.X
-        pytest.raises(ValueError, given.fit).match(REFUSALS)
-        print(error)
+        with pytest.raises(ValueError, match=REFUSALS):
+            given.fit()
         return
     check_outputs(case, model, whole.X)
     check_learning(case, model, whole.take(~is_training))
