@@ -9,6 +9,7 @@ from bosky.model.explain.inspection import Inspection
 from bosky.model.explain.outputs import name_outputs
 from bosky.model.links import Floats
 from bosky.model.text import write_number
+from bosky.objectives.scores.summary import score_classes, score_numbers
 from bosky.plot.chart import Chart, name_output, shorten
 from bosky.plot.fit_charts import (
     chart_calibration,
@@ -20,8 +21,14 @@ from bosky.plot.fit_charts import (
 
 _MAX_OUTPUTS = 3  # That get charts of their own.
 _MAX_DOTS = 1500
-_LEAST_PROBABILITY = 1e-15  # Trees can be certain and wrong, which would make the loss infinite.
-_TITLES = {"r2": "R²", "rmse": "RMSE", "mae": "MAE", "auc": "AUC", "log_loss": "log loss"}
+_TITLES = {
+    "r2": "R²",
+    "rmse": "RMSE",
+    "mae": "MAE",
+    "accuracy": "accuracy",
+    "log_loss": "log loss",
+    "auc": "AUC",
+}
 
 
 class Score(NamedTuple):
@@ -64,28 +71,14 @@ def choose_loss(rows: Inspection, truth: Floats) -> tuple[str, Loss]:
     return "Brier score", squares
 
 
-def score_numbers(truth: Floats, predictions: Floats, weights: Any) -> dict[str, float]:
-    """Several outputs are averaged."""
-    from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
-
-    metrics = {"r2": r2_score, "rmse": root_mean_squared_error, "mae": mean_absolute_error}
-    if not np.ptp(truth, axis=0).all():
-        del metrics["r2"]
-    return {
-        name: float(f(truth, predictions, sample_weight=weights)) for name, f in metrics.items()
-    }
-
-
-def score_classes(labels: Any, shares: Floats, weights: Any) -> dict[str, float]:
+def _score_with_auc(labels: Any, shares: Floats, weights: Any) -> dict[str, float]:
     """With more than two classes, the AUC is the mean of each one's against the rest."""
     from sklearn.metrics import roc_auc_score
 
-    own = np.maximum(shares[np.arange(len(labels)), labels], _LEAST_PROBABILITY)
-    scores = {
-        "accuracy": float(np.average(shares.argmax(axis=1) == labels, weights=weights)),
-        "log_loss": float(np.average(-np.log(own), weights=weights)),
-    }
-    present = np.flatnonzero(np.bincount(labels, weights))
+    scores, present = (
+        score_classes(labels, shares, weights),
+        np.flatnonzero(np.bincount(labels, weights)),
+    )
     if len(present) > 1:
         areas = [roc_auc_score(labels == k, shares[:, k], sample_weight=weights) for k in present]
         scores["auc"] = float(np.mean(areas))
@@ -111,7 +104,7 @@ def _judge_classes(truth: Floats, shares: Floats, weights: Any, names: list[str]
         truth, shares = (np.hstack([1 - own, own]) for own in (truth, shares))
     labels, chosen = truth.argmax(axis=1), shares.argmax(axis=1)
     constant = np.broadcast_to(np.average(truth, 0, weights), truth.shape)
-    scores = _compare(*(score_classes(labels, own, weights) for own in (shares, constant)))
+    scores = _compare(*(_score_with_auc(labels, own, weights) for own in (shares, constant)))
     if len(names) > 2:
         charts = [chart_calibration(shares.max(axis=1), 1.0 * (chosen == labels), weights, of)]
     else:
@@ -122,12 +115,9 @@ def _judge_classes(truth: Floats, shares: Floats, weights: Any, names: list[str]
 
 def _compare(scores: dict[str, float], of_constant: dict[str, float]) -> list[Score]:
     return [
-        Score(
-            _TITLES.get(key, key),
-            _write(key, score),
-            f"{_write(key, of_constant[key])} for a constant",
-        )
-        for key, score in scores.items()
+        Score(title, _write(key, scores[key]), f"{_write(key, of_constant[key])} for a constant")
+        for key, title in _TITLES.items()
+        if not np.isnan(scores.get(key, np.nan))
     ]
 
 
