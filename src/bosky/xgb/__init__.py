@@ -1,10 +1,15 @@
-"""XGBoost's interface, defaults and semantics on bosky's engine: `import bosky.xgb as xgb`."""
+"""XGBoost's interface, defaults and semantics on bosky's engine: `import bosky.xgb as xgb`.
+
+The public modules have XGBoost's names. A `Booster` is built up in `booster_state`,
+`booster_files`, `booster_training` and `core`. It trains in a `session` of the engine, to which
+`translation` and `tables` bring XGBoost's parameters and features.
+"""
 
 from bosky.xgb import callback, collective
 from bosky.xgb.config import config_context, get_config, set_config
-from bosky.xgb.configuration import VERSION
 from bosky.xgb.core import Booster, DataIter, DMatrix, ExtMemQuantileDMatrix, QuantileDMatrix
 from bosky.xgb.plotting import plot_importance, plot_tree, to_graphviz
+from bosky.xgb.saved_parameters import VERSION
 from bosky.xgb.sklearn import (
     XGBClassifier,
     XGBModel,

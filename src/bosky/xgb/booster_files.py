@@ -15,12 +15,12 @@ from bosky.model.formats.xgboost_reader import read_xgboost
 from bosky.model.formats.xgboost_writer import write_xgboost
 from bosky.model.model import Model
 from bosky.xgb.booster_state import Given, State
-from bosky.xgb.configuration import read_objective
 from bosky.xgb.conventions import XGBoostError, reporting
 from bosky.xgb.matrix import DMatrix
 from bosky.xgb.models import take_rounds
 from bosky.xgb.parameters import Parameters
 from bosky.xgb.predictions import Trees
+from bosky.xgb.saved_parameters import read_objective
 from bosky.xgb.tables import rename
 
 FileName = str | os.PathLike[str]

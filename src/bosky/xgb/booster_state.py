@@ -5,13 +5,13 @@ from typing import Any, Self
 
 from bosky.data.schema import list_some
 from bosky.runtime.team import Team
-from bosky.xgb.configuration import read_config, write_config
 from bosky.xgb.conventions import XGBoostError, reporting
 from bosky.xgb.matrix import DMatrix
 from bosky.xgb.metrics import check_metric
 from bosky.xgb.models import follow_parameters, start_model
 from bosky.xgb.parameters import Parameters, read_parameters
 from bosky.xgb.predictions import Trees
+from bosky.xgb.saved_parameters import read_config, write_config
 from bosky.xgb.session import Session
 
 Given = Mapping[str, Any] | Iterable[tuple[str, Any]]

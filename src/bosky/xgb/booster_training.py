@@ -27,7 +27,7 @@ Evals = Sequence[tuple[DMatrix, str]]
 Score = tuple[str, str, float]  # The name of the rows, the metric and its value.
 
 
-class Training(Stored):
+class Trainable(Stored):
     _reported: frozenset[str] = frozenset()
 
     def update(self, dtrain: DMatrix, iteration: int, fobj: CustomObjective | None = None) -> None:

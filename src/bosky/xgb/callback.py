@@ -84,12 +84,9 @@ class EarlyStopping(TrainingCallback):
     def before_training(self, model: Any) -> Any:
         if self.save_best and hasattr(model, "cvfolds"):
             raise ValueError("`save_best` has nothing to save in cv, which returns no model.")
+        self.starting_round = model.num_boosted_rounds()
         # One object may serve many fits, as it does in a search over parameters.
-        self.starting_round, self.stopping_history, self.best_scores = (
-            model.num_boosted_rounds(),
-            {},
-            {},
-        )
+        self.stopping_history, self.best_scores = {}, {}
         return model
 
     def after_iteration(self, model: Any, epoch: int, evals_log: EvalsLog) -> bool:

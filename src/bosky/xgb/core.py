@@ -12,7 +12,7 @@ from bosky.model.atomic import write_atomically
 from bosky.xgb.batches import DataIter
 from bosky.xgb.booster_files import FileName
 from bosky.xgb.booster_state import check_names
-from bosky.xgb.booster_training import Training
+from bosky.xgb.booster_training import Trainable
 from bosky.xgb.categories import Categories
 from bosky.xgb.conventions import XGBoostError, prefers_keywords
 from bosky.xgb.dumps import dump_trees
@@ -32,7 +32,7 @@ __all__ = [
 ]
 
 
-class Booster(Training):
+class Booster(Trainable):
     """Trees, and the parameters that grow more.
 
     Args:

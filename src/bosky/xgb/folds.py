@@ -9,6 +9,7 @@ from sklearn.model_selection import StratifiedKFold
 from bosky.data.values import Array
 from bosky.runtime.arguments import check_integer
 from bosky.xgb.booster_state import Given
+from bosky.xgb.booster_training import CustomMetric, CustomObjective
 from bosky.xgb.core import Booster
 from bosky.xgb.matrix import DMatrix
 
@@ -30,6 +31,18 @@ class FoldedBooster:
 
     def __init__(self, cvfolds: list[CVPack]) -> None:
         self.cvfolds = cvfolds
+
+    def advance(
+        self, epoch: int, objective: CustomObjective | None, metric: CustomMetric | None
+    ) -> list[tuple[str, str, tuple[float, float]]]:
+        """Add a round to each fold. A score is a mean and a standard deviation over the folds."""
+        by_fold = []
+        for fold in self.cvfolds:
+            fold.bst.update(fold.dtrain, epoch, objective)
+            by_fold.append(fold.bst.score_sets(fold.watchlist, metric, objective is not None))
+        values = np.array([[value for *_, value in scores] for scores in by_fold])
+        spreads = zip(values.mean(axis=0).tolist(), values.std(axis=0).tolist())
+        return [(data, name, spread) for (data, name, _), spread in zip(by_fold[0], spreads)]
 
     def set_attr(self, **kwargs: Any) -> None:
         for fold in self.cvfolds:

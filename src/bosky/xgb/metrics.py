@@ -10,9 +10,9 @@ from bosky.objectives.metrics import Scored, Scorer
 from bosky.objectives.scores.errors import error_metrics
 from bosky.runtime.team import Team
 from bosky.xgb.conventions import XGBoostError
-from bosky.xgb.goals import AFT, make_objective, read_targets
 from bosky.xgb.matrix import DMatrix
 from bosky.xgb.parameters import Parameters
+from bosky.xgb.translation import AFT, make_objective, read_targets
 
 _ERRORS = ("rmse", "mae", "mape", "rmsle")
 _CURVES = ("auc", "aucpr")

@@ -18,12 +18,12 @@ from bosky.model.formats.xgboost_reader import read_xgboost
 from bosky.model.formats.xgboost_writer import write_xgboost
 from bosky.model.links import Floats
 from bosky.model.model import Model
-from bosky.xgb.configuration import VERSION, write_objective
 from bosky.xgb.conventions import XGBoostError
-from bosky.xgb.goals import count_outputs
 from bosky.xgb.matrix import DMatrix
 from bosky.xgb.parameters import Parameters
+from bosky.xgb.saved_parameters import VERSION, write_objective
 from bosky.xgb.tables import choose_level_types, find_named_levels, learn_schema
+from bosky.xgb.translation import count_outputs
 
 _LARGEST = np.finfo(np.float32).max
 

@@ -21,7 +21,13 @@ from bosky.objectives.objective import Objective
 from bosky.objectives.squared_error import SquaredError
 from bosky.runtime.team import Team, count_threads
 from bosky.xgb.conventions import XGBoostError
-from bosky.xgb.goals import (
+from bosky.xgb.matrix import DMatrix
+from bosky.xgb.metrics import bind_metrics
+from bosky.xgb.models import round_base_margin, with_forest
+from bosky.xgb.parameters import Parameters
+from bosky.xgb.predictions import read_start
+from bosky.xgb.tables import lay_out, rename
+from bosky.xgb.translation import (
     AFT,
     check_targets,
     make_objective,
@@ -29,12 +35,6 @@ from bosky.xgb.goals import (
     read_rate,
     read_targets,
 )
-from bosky.xgb.matrix import DMatrix
-from bosky.xgb.metrics import bind_metrics
-from bosky.xgb.models import round_base_margin, with_forest
-from bosky.xgb.parameters import Parameters
-from bosky.xgb.predictions import read_start
-from bosky.xgb.tables import lay_out, rename
 
 Derive = Callable[[Floats], tuple[Array, Array]]  # From margins to gradients and hessians.
 

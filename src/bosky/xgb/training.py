@@ -5,8 +5,6 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-import numpy as np
-
 from bosky.runtime.arguments import check_integer
 from bosky.xgb.booster_files import FileName
 from bosky.xgb.booster_state import Given
@@ -115,13 +113,7 @@ def cv(
     columns: dict[str, list[float]] = {}
 
     def advance(model: FoldedBooster, epoch: int) -> list[Any]:
-        by_fold = []
-        for fold in model.cvfolds:
-            fold.bst.update(fold.dtrain, epoch, obj)
-            by_fold.append(fold.bst.score_sets(fold.watchlist, custom_metric, obj is not None))
-        values = np.array([[value for *_, value in scores] for scores in by_fold])
-        spreads = zip(values.mean(axis=0).tolist(), values.std(axis=0).tolist())
-        scores = [(data, metric, spread) for (data, metric, _), spread in zip(by_fold[0], spreads)]
+        scores = model.advance(epoch, obj, custom_metric)
         for data, metric, (mean, deviation) in scores:
             columns.setdefault(f"{data}-{metric}-mean", []).append(mean)
             columns.setdefault(f"{data}-{metric}-std", []).append(deviation)
