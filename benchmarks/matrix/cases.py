@@ -30,7 +30,7 @@ TREES = {
     "adaboost": (50, 10, 2),
     "gbdt": (100, 6, 2),
 }
-EXPLAINED_ROWS, EXPLAINED_ROWS_IF_FULL_GROWN = (100, 500, 5_000), (16, 8, 2)
+EXPLAINED_ROWS, EXPLAINED_ROWS_IF_FULL_GROWN = (100, 500, 5_000), (8, 8, 2)
 
 COMMON_TASKS = {
     "squared": Task("reg:squarederror", tasks.noisy, tasks.RMSE, "l2", "squared_error"),

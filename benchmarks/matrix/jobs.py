@@ -51,7 +51,7 @@ def of_bosky(learner: Learner, path: Path) -> Jobs:
 
 def of_xgboost(learner: Learner, path: Path) -> Jobs:
     inner, read, read_row = learner.inner, learner.read, learner.conversions.row_reader()
-    library, fitted, path = inner.library, inner.fitted, path.with_suffix(".ubj")
+    library, fitted = inner.library, inner.fitted
     alone = fitted.copy()
     alone.set_param("nthread", 1)
 
@@ -141,10 +141,17 @@ def explain_with_shap(learner: Learner) -> Callable[[Any], Any] | None:
 
 
 def list_jobs(learner: Learner, folder: Path) -> Jobs:
-    library = learner.library
+    library, path = learner.library, folder / learner.library
     if learner.is_native:
-        return of_bosky(learner, folder / library)
-    if library in ("bosky", "xgboost"):
-        return of_xgboost(learner, folder / library)
-    of = of_lightgbm if library.startswith("lightgbm") else of_scikit_learn
-    return of(learner, folder / library)
+        jobs = of_bosky(learner, path)
+    elif library in ("bosky", "xgboost"):
+        jobs = of_xgboost(learner, path := path.with_suffix(".ubj"))
+    else:
+        jobs = (of_lightgbm if library.startswith("lightgbm") else of_scikit_learn)(learner, path)
+
+    def save_anew() -> None:
+        """Before it replaces a file, bosky waits for the disk, as no peer does."""
+        path.unlink(missing_ok=True)
+        jobs.save()
+
+    return jobs._replace(save=jobs.save and save_anew)

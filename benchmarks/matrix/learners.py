@@ -17,7 +17,7 @@ from benchmarks.objectives import libraries as boosters
 from benchmarks.objectives.cases import Rows
 
 DEPTH = 6
-SPARSE_DEPTH = 24  # With no bound, a level sheds a few rows, and scikit-learn takes minutes.
+SPARSE_DEPTH = 12  # With no bound, a level sheds a few rows, and scikit-learn takes minutes.
 
 
 class Layer(boosters.XGBoost):

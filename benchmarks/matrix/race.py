@@ -41,6 +41,7 @@ def measure(name: str, case: Case, options: Options) -> Iterator[dict]:
 
         def run(threads: int = threads) -> dict:
             os.dup2(2, 1)  # Some peers print, and the report must stay Markdown.
+            os.environ["OMP_NUM_THREADS"] = str(threads)  # For learners that have no `n_jobs`.
             warnings.filterwarnings("ignore", "X has")  # The test rows have unseen levels.
             with TemporaryDirectory() as folder, threadpool_limits(threads):
                 return race(case, training, test, threads, options, Path(folder))
@@ -69,6 +70,8 @@ def race_in_memory(
     if "onnxruntime" in options.libraries and suits_onnx(case):
         jobs["onnxruntime"] = run_on_onnx(learners["bosky"], folder)
     calls = {library: bind(own, case, training) for library, own in jobs.items()}
+    if "shap" in calls["bosky"]:  # It surveys the trees once, as `shap` did for its explainer.
+        jobs["bosky"].shap(training.X[:1])
     for job in calls["bosky"]:
         able = {library: own[job] for library, own in calls.items() if job in own}
         results[job] = take_turns(able, options.repeats)

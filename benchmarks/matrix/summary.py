@@ -5,17 +5,19 @@ from statistics import geometric_mean, median
 from typing import NamedTuple
 
 from benchmarks.markdown import table, target_table
-from benchmarks.matrix.cases import FORMS, SIZES, TREES
+from benchmarks.matrix.cases import BOOSTERS, FORMS, SIZES, TREES
 from benchmarks.records import all_at_least
 
 GOAL = 2
 JOBS = ("fit", "predict", "one_row", "shap", "cv", "save", "load")
 INTERFACES = (*FORMS, "xgb", "command-line", "out-of-core", "dask")
+TIMES = ("bosky, ms", "Fastest peer", "Its ms", "Losses")
 METHOD = """\
 A cell is one job of one case, which is named size/interface/learner/objective. Its speed-up is over
 the fastest peer at that job. Every library uses the model of its own fit, but ONNX Runtime runs
-bosky's. A peer's conversion of text is on the clock, `load` includes predicting one row, and `cv`
-has three folds. The losses are bosky's and that peer's, on other rows."""
+bosky's. A peer's conversion of text is on the clock, `save` writes a new file, `load` includes
+predicting one row, and `cv` has three folds. The losses are bosky's and that peer's, on other rows.
+Trees that would grow in full stop at depth 12 on sparse tables."""
 LEFT_OUT = {
     "Most triples of learner, form and objective": "Time. They take turns, so each pair meets.",
     "At 2M rows, two of each learner's three forms, but for `hist`": "Time",
@@ -56,16 +58,40 @@ def digest(cells: list[Cell], factor: str, levels: Iterable[str]) -> str:
     return table(header, [row for row in rows if any(row[1:])])
 
 
-def list_cells(cells: list[Cell]) -> str:
-    rows = []
-    for speed_up, peer, record in cells:
-        both = [record["results"][library] for library in ("bosky", peer)]
-        ours, theirs = (f"{1000 * median(one['seconds']):,.4g}" for one in both)
-        losses = " / ".join(f"{one['loss']:.4g}" for one in both if one.get("loss") is not None)
-        about = [record[field] for field in ("case", "job", "threads")]
-        rows.append([f"{speed_up:.2f}x", *about, ours, peer, theirs, losses])
-    header = ["Speed-up", "Case", "Job", "Threads", "bosky, ms", "Fastest peer", "Its ms", "Losses"]
+def group_cells(cells: list[Cell]) -> str:
+    """A line for each job, family of learners and size, which shows its worst cell."""
+    groups: dict[tuple[str, str, str], list[Cell]] = {}
+    for cell in cells:
+        record = cell.record
+        family = "booster" if record["learner"] in BOOSTERS else "classical"
+        family = family if record["interface"] in FORMS else record["interface"]
+        groups.setdefault((record["job"], family, record["size"]), []).append(cell)
+    rows = [
+        [*group, len(own), f"{own[0].speed_up:.2f}x", own[0].record["case"], *describe(own[0])[:3]]
+        for group, own in sorted(groups.items(), key=lambda item: JOBS.index(item[0][0]))
+    ]
+    header = ["Job", "Of", "Rows", "Cells", "Worst", "Its case", *TIMES[:3]]
     return table(header, rows) if rows else "None."
+
+
+def list_cells(cells: list[Cell]) -> str:
+    rows = [
+        [
+            f"{cell.speed_up:.2f}x",
+            *map(cell.record.get, ("case", "job", "threads")),
+            *describe(cell),
+        ]
+        for cell in cells
+    ]
+    return table(["Speed-up", "Case", "Job", "Threads", *TIMES], rows)
+
+
+def describe(cell: Cell) -> list[str]:
+    """Its TIMES."""
+    both = [cell.record["results"][library] for library in ("bosky", cell.peer)]
+    ours, theirs = (f"{1000 * median(one['seconds']):,.4g}" for one in both)
+    losses = " / ".join(f"{one['loss']:.4g}" for one in both if one.get("loss") is not None)
+    return [ours, cell.peer, theirs, losses]
 
 
 def report(records: list[dict]) -> str:
@@ -85,13 +111,13 @@ def report(records: list[dict]) -> str:
         digest(cells, "interface", INTERFACES),
         digest(cells, "learner", TREES),
         f"### Under {GOAL}x",
-        list_cells(cells[:n_slow]),
-        "### The other cells",
-        list_cells(cells[n_slow:]),
+        group_cells(cells[:n_slow]),
         "### Not measured",
         table(["Left out", "Why"], LEFT_OUT.items()),
         f"No peer has: {', '.join(dict.fromkeys(alone))}." if alone else "",
         "### Targets",
         target_table(all_at_least("Speed-up over the fastest peer", speed_ups, GOAL)),
+        "### Every cell, the worst first",
+        list_cells(cells),
     ]
     return "\n\n".join(filter(None, parts))
