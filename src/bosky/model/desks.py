@@ -1,4 +1,7 @@
-"""Predicts a few rows with nothing to set up: they are copied to where a bound kernel looks."""
+"""Predicts a few rows with nothing to set up.
+
+A *desk* is a kernel that stays bound to memory of its own, into which each small batch is copied.
+"""
 
 import math
 from bisect import bisect_left
@@ -159,14 +162,14 @@ class Desks:
         if not is_sparse(X):
             return self.predict(X.to_numpy(), link) if self._is_plain_frame(X) else None
         if self.takes_sparse_rows and X.format == "csr" and X.dtype in self._dtypes:
-            return self._serve(SparseDesk, X, self._width, link)
+            return self._at_desk(SparseDesk, X, self._width, link)
         return None
 
     def predict_cells(self, cells: NDArray[Any], link: Link = IDENTITY) -> Floats | None:
-        """The same for an array that holds the cells, and so the codes of any categories."""
-        return self._serve(Desk, cells, max(self._width, self._n_columns), link)
+        """The same for an array that holds the cells of `schema`, whatever its columns."""
+        return self._at_desk(Desk, cells, max(self._width, self._n_columns), link)
 
-    def _serve(
+    def _at_desk(
         self, kind: type[Desk | SparseDesk], X: Any, width: int, link: Link
     ) -> Floats | None:
         shape = X.shape

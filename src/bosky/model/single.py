@@ -13,8 +13,8 @@ from bosky.model.outputs import split_shares, to_labels
 from bosky.model.predicting import Predicting
 
 
-class _Counter(NamedTuple):
-    """Where one kind of question is answered."""
+class _Question(NamedTuple):
+    """All that it takes to answer one kind of question about a row."""
 
     write: Callable[[Any, Any], bool]  # A row's cells.
     link: Link
@@ -31,8 +31,8 @@ class PredictingOne(Predicting):
         """What `predict_proba` gives for a dict from column names to values, or a 1-D array."""
         return self._answer(row, self._probabilities)
 
-    def _answer(self, row: Any, counter: _Counter) -> Any:
-        write, link, finish, free = counter
+    def _answer(self, row: Any, question: _Question) -> Any:
+        write, link, finish, free = question
         try:
             desk = free.pop()
         except IndexError:
@@ -45,26 +45,28 @@ class PredictingOne(Predicting):
         free.append(desk)
         return result
 
-    def _open(self, link: Link, finish: Callable[[Floats], Any]) -> _Counter:
-        return _Counter(RowReader(self._desks.schema).write, link, finish, [])
+    def _prepare(self, link: Link, finish: Callable[[Floats], Any]) -> _Question:
+        return _Question(RowReader(self._desks.schema).write, link, finish, [])
 
     @cached_property
-    def _predictions(self) -> _Counter:
+    def _predictions(self) -> _Question:
         link, classes = self.link, self.classes
         if classes is None and self.n_outputs == 1:
-            return self._open(LINKS[link], np.ndarray.item)
+            return self._prepare(LINKS[link], np.ndarray.item)
         if classes is None:
-            return self._open(LINKS[link], np.ndarray.copy)
+            return self._prepare(LINKS[link], np.ndarray.copy)
         if isinstance(classes, list):
-            return self._open(IDENTITY, lambda margins: to_labels(margins[None], link, classes)[0])
+            return self._prepare(
+                IDENTITY, lambda margins: to_labels(margins[None], link, classes)[0]
+            )
         labels = list(classes) if classes.dtype.kind in "mM" else classes.tolist()
         if link in BINARY_LINKS and self.n_outputs == 1:
-            return self._open(IDENTITY, lambda margins: labels[margins.item() > 0])
-        return self._open(IDENTITY, lambda margins: labels[margins.argmax()])
+            return self._prepare(IDENTITY, lambda margins: labels[margins.item() > 0])
+        return self._prepare(IDENTITY, lambda margins: labels[margins.argmax()])
 
     @cached_property
-    def _probabilities(self) -> _Counter:
+    def _probabilities(self) -> _Question:
         link, classes = self._link_to_shares, self.classes
         if isinstance(classes, list) and self.link == "identity":
-            return self._open(link, lambda own: [x[0] for x in split_shares(own[None], classes)])
-        return self._open(link, np.ndarray.copy)
+            return self._prepare(link, lambda own: [x[0] for x in split_shares(own[None], classes)])
+        return self._prepare(link, np.ndarray.copy)

@@ -29,7 +29,7 @@ def count_points(n_features: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 def lay_out_rules(n_points: NDArray[np.int64], n_copies: int) -> Rules:
-    """Each point takes `n_copies` lanes: all of a vector, for as many rows, or just one."""
+    """Each point takes `n_copies` lanes: one for each row of a vector."""
     n_vectors = -(-n_points * n_copies // LANES)
     sizes, rule_of_tree = np.unique(n_vectors, return_inverse=True)
     rules = [_gauss_legendre(size * LANES // n_copies) for size in sizes.tolist()]

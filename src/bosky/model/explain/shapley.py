@@ -2,6 +2,8 @@
 
 import itertools
 import math
+from collections import defaultdict
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,13 +31,13 @@ _BLOCK_VECTORS = 7  # An odd number of cache lines, so that blocks do not compet
 _MAX_SCRATCH = 2**21  # Numbers for each thread, unless one vector of rows needs more.
 _TASK_WORK = 2**21  # Splits times points in one task, which Ctrl-C has to wait for.
 _THREAD_WORK = 2**16  # Splits times points times vectors of rows that repay starting a thread.
-LONE_ROWS = 3  # Up to so many rows are quicker one by one than in a vector that is half empty.
+FEW_ROWS = LANES
 
 
 class _Bench(NamedTuple):
-    """Calls that are ready for one row. Setting them up would take longer than running them."""
+    """Calls that are ready for a few rows. Setting them up would take longer than running them."""
 
-    row: Floats
+    rows: Floats
     result: Floats
     calls: list[Call]
 
@@ -54,13 +56,13 @@ class Explainer:
         self._trees = Packed(model.forest), Packed(survey)
         self._depth = int(survey.splits["level"].max(initial=0)) + 1
         n_points = count_points(survey.most_features)
-        self._rules = {False: lay_out_rules(n_points, LANES), True: lay_out_rules(n_points, 1)}
+        self._lay_out_rules = cache(partial(lay_out_rules, n_points))
         work = np.cumsum(np.diff(survey.first_split) * n_points)
         self._work = int(work.max(initial=0)) * model.forest.width
         # Trees are added up in these stretches, however many threads there are.
         cuts = np.flatnonzero(np.diff(work // _TASK_WORK)) + 1
         self._stretches = list(itertools.pairwise([0, *cuts.tolist(), model.n_trees]))
-        self._idle: dict[bool, list[_Bench]] = {False: [], True: []}
+        self._idle: defaultdict[tuple[int, bool], list[_Bench]] = defaultdict(list)
 
     def find_values(
         self, rows: Table | Floats, start: Floats, has_pairs: bool, n_jobs: int | None
@@ -77,12 +79,12 @@ class Explainer:
         n_threads = max(1, n_vectors * self._work // _THREAD_WORK)
         if n_threads > 1 or n_jobs is not None:  # Counting the cores takes longer than a few rows.
             n_threads = min(n_threads, n_vectors * len(expected), count_threads(n_jobs))
-        result = np.zeros(shape)
         if not isinstance(rows, Table):
-            self._add_one_by_one(rows, result, has_pairs)
-        elif n_rows <= LONE_ROWS and result.size * LANES <= _MAX_SCRATCH:
-            self._add_one_by_one(read_matrix(rows), result, has_pairs)
+            result = self._explain_few(rows, shape, has_pairs)
+        elif n_rows <= FEW_ROWS and math.prod(shape) * LANES <= _MAX_SCRATCH:
+            result = self._explain_few(read_matrix(rows), shape, has_pairs)
         else:
+            result = np.zeros(shape)
             self._add_in_blocks(rows, result, has_pairs, n_threads)
         result[:, :, -1, -1] = start + expected
         return result if has_pairs else result[..., 0]
@@ -93,42 +95,47 @@ class Explainer:
         affordable, wanted = _MAX_SCRATCH // per_row // LANES, -(-len(result) // n_threads // LANES)
         n_rows = LANES * max(1, min(_BLOCK_VECTORS, affordable, wanted))
         with Team(n_threads) as team:
-            for records in self._prepare(result, has_pairs, False, n_threads, n_rows):
+            for records in self._prepare(result, has_pairs, LANES, n_threads, n_rows):
                 job = team.bind(sweep_block, table.cells, *records)
                 job.run(-(-len(result) // n_rows) * result.shape[1])
 
-    def _add_one_by_one(self, rows: Floats, result: Floats, has_pairs: bool) -> None:
+    def _explain_few(self, rows: Floats, shape: tuple[int, ...], has_pairs: bool) -> Floats:
+        idle = self._idle[len(rows), has_pairs]
         try:  # A list hands each bench to one thread at a time.
-            bench = self._idle[has_pairs].pop()
+            bench = idle.pop()
         except IndexError:
-            bench = self._make_bench(result[:1].copy(), has_pairs)
-        for row, cells in enumerate(rows):
-            bench.row[:], bench.result[:] = cells, 0
-            for call, output in itertools.product(bench.calls, range(result.shape[1])):
+            bench = self._make_bench(np.empty(shape), has_pairs)
+        bench.rows[...] = rows
+        bench.result.fill(0)
+        for call in bench.calls:
+            for output in range(shape[1]):
                 call(output)
-            result[row] = bench.result
-        self._idle[has_pairs].append(bench)
+        result = bench.result.copy()
+        idle.append(bench)
+        return result
 
     def _make_bench(self, result: Floats, has_pairs: bool) -> _Bench:
-        row, layout = np.zeros((1, self._n_columns)), Layout(1, self._n_columns)
-        layout.place_matrix(np.arange(self._n_columns), row, math.nan)
+        n_rows, n_columns = len(result), self._n_columns
+        rows, layout = np.zeros((n_rows, n_columns)), Layout(n_rows, n_columns)
+        layout.place_matrix(np.arange(n_columns), rows, math.nan)
+        n_abreast = 2 ** (n_rows - 1).bit_length()
         calls = [
             Call(sweep_block, layout.cells, *records, is_long=True)
-            for records in self._prepare(result, has_pairs, True, 1, LANES)
+            for records in self._prepare(result, has_pairs, n_abreast, 1, LANES)
         ]
-        return _Bench(row, result, calls)
+        return _Bench(rows, result, calls)
 
     def _prepare(
-        self, result: Floats, has_pairs: bool, is_lone: bool, n_threads: int, n_rows: int
+        self, result: Floats, has_pairs: bool, n_abreast: int, n_threads: int, n_rows: int
     ) -> list[tuple[Any, ...]]:
         """The kernel's records for each stretch of trees, all but the cells."""
-        rules, n_slots = self._rules[is_lone], len(self._survey.feature)
+        rules, n_slots = self._lay_out_rules(n_abreast), len(self._survey.feature)
         n_points = min(PASS_POINTS, int(rules.n_vectors.max(initial=1)))
         path = _make_path(n_threads, self._depth, n_rows, n_points)
         operands = _floats(n_threads, MAX_SOURCES + 1, n_rows)
         numbers = _floats(n_threads, n_slots, n_rows)
         credits = _floats(n_threads, n_slots, n_slots if has_pairs else 1, n_rows)
-        sweep = Sweep(0, 0, has_pairs, is_lone, result, operands, numbers, credits)
+        sweep = Sweep(0, 0, has_pairs, n_abreast, result, operands, numbers, credits)
         return [
             (*self._trees, rules, path, sweep._replace(first_tree=first, end_tree=end))
             for first, end in self._stretches

@@ -19,7 +19,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.model.explain.survey import share_of
 from bosky.model.forest import Forest
 from bosky.runtime.compiler import kernel
 from bosky.runtime.vectors import LANES, bits_of, convert, load, repeat, select, store
@@ -87,6 +86,14 @@ def divide_rows(path: Path, level: int, earlier: int, share: float, n_rows: int)
 
 
 @kernel
+def start_means(path: Path, level: int, left: float, right: float) -> None:
+    """As if both children were leaves. One that is a split replaces its own when it is closed."""
+    store(path.mean[2 * level + 2], 0, left)
+    store(path.mean[2 * level + 3], 0, right)
+    path.mean_step[2 * level + 2] = path.mean_step[2 * level + 3] = 0
+
+
+@kernel
 def weigh_points(
     path: Path, level: int, z: float, points: Any, weights: Any, weight: float, n_points: int
 ) -> None:
@@ -98,10 +105,10 @@ def weigh_points(
 
 
 @kernel
-def pass_down(path: Path, level: int, split: Any, edge: int, n_rows: int, n_points: int) -> None:
-    """Find the reach of the child at this edge."""
+def pass_down(path: Path, level: int, share: float, edge: int, n_rows: int, n_points: int) -> None:
+    """Find the reach of the child at this edge, which took `share` of the cover."""
     known, reach, below = path.known[level], path.reach[level], path.reach[level + 1]
-    share, sign = share_of(split, edge), 1.0 - 2 * (edge & 1)
+    sign = 1.0 - 2 * (edge & 1)
     for row in range(0, n_rows, LANES):
         pull = load(path.pull[level], row) * sign
         for point in range(0, n_points * LANES, LANES):
@@ -136,6 +143,24 @@ def pass_up(
             term = load(reach, at) * gap * (pull * load(rate, point))
             store(reach, at, term)
             total += term
+        store(credit, row, total)
+
+
+@kernel
+def pass_twig(path: Path, level: int, twig: Any, credit: Any, n_rows: int, n_points: int) -> None:
+    """All the steps at once for a split of two leaves, below `level`: most need not be stored."""
+    edge, earlier, above, share, left, right = twig
+    known, reach, own = path.known[level], path.reach[level], path.mean[edge]
+    own_known, rate, sign = path.known[level + 1], path.rate[level + 1], 1.0 - 2 * (edge & 1)
+    path.mean_step[edge], gap = 1, left - right
+    for row in range(0, n_rows, LANES):
+        pull_above, total = load(path.pull[level], row) * sign, load(credit, row)
+        pull = load(path.agrees[earlier], row) * (load(path.pull[level + 1], row) - share)
+        for point in range(0, n_points * LANES, LANES):
+            at = row * n_points + point
+            own_reach = load(reach, at) * (above + pull_above * load(known, point))
+            store(own, at, right + gap * (share + pull * load(own_known, point)))
+            total += own_reach * gap * (pull * load(rate, point))
         store(credit, row, total)
 
 

@@ -14,15 +14,17 @@ from bosky.model.explain.soft_splits import (
     credit_pair,
     divide_rows,
     pass_down,
+    pass_twig,
     pass_up,
     route,
+    start_means,
     weigh_edge,
     weigh_points,
 )
 from bosky.model.explain.survey import Survey, share_of
 from bosky.model.forest import Forest
 from bosky.runtime.compiler import kernel, task
-from bosky.runtime.vectors import LANES, load, store, total_of
+from bosky.runtime.vectors import LANES, load, store
 
 PASS_POINTS = 8  # Vectors of points that go through a tree together.
 
@@ -31,8 +33,8 @@ class Sweep(NamedTuple):
     first_tree: int
     end_tree: int
     has_pairs: bool
-    # Whether there is just one row, so that the lanes differ only in their point.
-    is_lone: bool
+    # In a vector. If they are fewer than its lanes, each has several, which differ in their point.
+    n_abreast: int
     # (rows, outputs, columns + 1, columns + 1) to add to. Without pairs, the last axis is 1 long.
     result: NDArray[np.float64]
     operands: NDArray[np.float64]  # (workers, MAX_SOURCES + 1, rows), for reading one feature.
@@ -57,18 +59,22 @@ def sweep_block(
     start, output = index // n_outputs * numbers.shape[1], index % n_outputs
     n_rows = min(numbers.shape[1], cells.n_rows - start)
     n_lanes, operands = (n_rows + LANES - 1) // LANES * LANES, sweep.operands[worker]
+    is_packed = sweep.n_abreast < LANES
+    spread = sweep.n_abreast - 1 if is_packed else -1
     for slot in range(len(numbers)):
         read_input(cells, survey.formulas, survey.feature[slot], start, n_rows, operands)
         for row in range(n_lanes):  # Spare lanes repeat the last row.
-            numbers[slot, row] = operands[MAX_SOURCES, min(row, n_rows - 1)]
+            numbers[slot, row] = operands[MAX_SOURCES, min(row & spread, n_rows - 1)]
     for at in range(0, credits.size, LANES):
         store(credits, at, 0.0)
 
     for tree in range(sweep.first_tree, sweep.end_tree):
         part, first = output - forest.output[tree], rules.first_vector[tree]
         if 0 <= part < forest.value.shape[1]:
-            for done in range(0, rules.n_vectors[tree], PASS_POINTS):
-                n_points = min(PASS_POINTS, rules.n_vectors[tree] - done)
+            n_vectors = rules.n_vectors[tree]
+            step = 1 if is_packed and n_vectors <= 2 else PASS_POINTS
+            for done in range(0, n_vectors, step):
+                n_points = min(step, n_vectors - done)
                 job = (
                     worker,
                     tree,
@@ -83,9 +89,11 @@ def sweep_block(
 
     if sweep.has_pairs:
         _share_out_pairs(credits)
-    if sweep.is_lone:
-        for at in range(0, credits.size, LANES):
-            store(credits, at, total_of(load(credits, at)))
+    if is_packed:
+        for own in range(credits.shape[0]):
+            for other in range(credits.shape[1]):
+                for lane in range(sweep.n_abreast, LANES):
+                    credits[own, other, lane & spread] += credits[own, other, lane]
     _pay_sources(survey, sweep, credits, start, n_rows, output)
 
 
@@ -98,31 +106,36 @@ def _sweep_tree(
     top = worker * (len(path.split) // len(sweep.numbers))  # The root's level.
     numbers, credits, splits = sweep.numbers[worker], sweep.credits[worker], survey.splits
     index, end, level = survey.first_split[tree], survey.first_split[tree + 1], top - 1
+    weight = forest.weight[tree]
     falling = path.slope[2 * top]  # The root's edge has no slope of its own.
     for at in range(0, n_points * LANES, LANES):
         store(falling, at, 1.0 / (load(points, at) - 1.0))
+    for at in range(0, n_rows * n_points, LANES):
+        store(path.reach[top], at, 1.0)
     while index < end:
         split = splits[index]
         if survey.plateau[split.node, part] == survey.plateau[split.node, part]:
             index += split.n_below  # Leaves that all have one value are as good as one leaf.
         else:
+            weigh_points(path, level + 1, split.kept, points, weights, weight, n_points)
+            route(forest, split, numbers[split.slot], path.pull[level + 1], n_rows)
+            left, right = survey.plateau[split.left, part], survey.plateau[split.left + 1, part]
+            edge, earlier, above = 2 * top + split.edge, 2 * top + split.earlier, 1.0
             if level >= top:
-                parent = splits[path.split[level]]
-                pass_down(path, level, parent, split.edge, n_rows, n_points)
-                if sweep.has_pairs:
-                    kept = parent.kept * share_of(parent, split.edge)
-                    weigh_edge(path, 2 * top + split.edge, kept, points, n_points)
+                above = share_of(splits[path.split[level]], edge)
+            if split.n_below == 1 and level >= top and not sweep.has_pairs:
+                twig = edge, earlier, above, split.share, left, right
+                pass_twig(path, level, twig, credits[split.slot, 0], n_rows, n_points)
             else:
-                for at in range(0, n_rows * n_points, LANES):
-                    store(path.reach[top], at, 1.0)
-            level += 1
-            path.split[level], path.is_followed[2 * top + split.earlier] = index, 1
-            weigh_points(path, level, split.kept, points, weights, forest.weight[tree], n_points)
-            route(forest, split, numbers[split.slot], path.pull[level], n_rows)
-            divide_rows(path, level, 2 * top + split.earlier, split.share, n_rows)
-            for side in range(2):  # A child that is a split will replace this when it is closed.
-                store(path.mean[2 * level + 2 + side], 0, survey.plateau[split.left + side, part])
-                path.mean_step[2 * level + 2 + side] = 0
+                if level >= top:
+                    pass_down(path, level, above, edge, n_rows, n_points)
+                    if sweep.has_pairs:
+                        kept = splits[path.split[level]].kept * above
+                        weigh_edge(path, edge, kept, points, n_points)
+                level += 1
+                path.split[level], path.is_followed[earlier] = index, 1
+                divide_rows(path, level, earlier, split.share, n_rows)
+                start_means(path, level, left, right)
             index += 1
 
         next_level = top + splits[index].level if index < end else top
