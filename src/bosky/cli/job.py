@@ -14,7 +14,7 @@ from bosky.cli.examples import Examples, drop_unlabelled, read_examples, settle_
 from bosky.cli.flags import Recipe, Task
 from bosky.cli.learners import fit, make_estimator, read_settings
 from bosky.cli.scores import Scores, predict_for_scoring, score
-from bosky.cli.suspects import drop_idle_columns, find_leaks, warn_of_strays
+from bosky.cli.suspects import drop_idle_columns, find_leaks, warn_of_identifiers
 from bosky.data.files.opening import Reader, open_for_training, record_reading
 from bosky.data.files.options import Batch, Options
 from bosky.data.streams.part import Part
@@ -85,7 +85,7 @@ def prepare(
         if isinstance(examples.X, pa.Table):
             X = drop_idle_columns(examples.X, record["columns"], record["header"])
             examples = examples._replace(X=X)
-            warn_of_strays(X)
+            warn_of_identifiers(X)
         objective = settings.get("objective")
         task, examples = settle_task(examples, reader.roles.target, recipe.task, objective)
         estimator = make_estimator(recipe.learner, task, settings, recipe.seed, n_threads)

@@ -1,6 +1,5 @@
 """Columns and rows that would make the scores look better, or worse, than they are."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,7 +17,6 @@ from bosky.data.values import Array, Values
 
 _MIN_ROWS, _MAX_ROWS = 20, 20_000
 _LEAK = 0.02  # The share of the target's variation that a leaking column leaves unexplained.
-_TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|average", re.IGNORECASE)
 
 
 def drop_idle_columns(X: Any, names: Sequence[str], has_header: bool) -> Any:
@@ -36,13 +34,9 @@ def drop_idle_columns(X: Any, names: Sequence[str], has_header: bool) -> Any:
     return X
 
 
-def warn_of_strays(X: Any) -> None:
-    """Identifiers, and a row of totals."""
+def warn_of_identifiers(X: Any) -> None:
     if found := [name for name in X.column_names if _is_identifier(X[name], _MIN_ROWS)]:
         say(f"These columns look like identifiers: {list_some(found)}. See --id and --ignore.")
-    texts = (column[-1].as_py() for column in X.columns if pa.types.is_dictionary(column.type))
-    if total := next((text for text in texts if _TOTAL.fullmatch(str(text))), None):
-        say(f"The last row says {total!r}. If it sums up the others, delete it.")
 
 
 def find_leaks(examples: Examples, task: Task, positions: Sequence[int]) -> list[int]:

@@ -216,3 +216,21 @@ def test_batches_agree_with_one_read_though_only_the_last_row_settles_the_types(
     assert read(path, "y", numbers=("code",))[0] == whole | {"code": [7] * 100_001}
     training = "day;size;code;late;town;y\n13/1/2024;1.5;7;1;oslo;1\n1/1/2024;2;007;1;oslo;1\n"
     assert read_after_training(tmp_path, training, path, n_bytes=1) == whole
+
+
+def test_the_sheet_with_the_target_is_preferred(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Exported on Monday"])
+    sheet = book.create_sheet("Sales")
+    for row in ["x", "y"], [1, 2], [3, 4]:
+        sheet.append(row)
+    book.save(tmp_path / "book.xlsx")
+    columns, notes = read(tmp_path / "book.xlsx", "y")
+    assert columns == {"x": [1, 3]}
+    assert "'Sales'" in notes
+
+
+@pytest.mark.parametrize(("first", "is_noted"), [("Oslo", True), ("Total", False)])
+def test_a_row_of_totals_is_noted_unless_that_is_a_level(tmp_path, first, is_noted):
+    _, notes = read(save(tmp_path, f"town,y\n{first},1\nLima,2\nTotal,3\n"), "y")
+    assert ("last row says 'Total'" in notes) == is_noted

@@ -11,7 +11,7 @@ from bosky.data.files.columns import FileColumn, NewColumn
 from bosky.data.files.disputes import Judge
 from bosky.data.files.names import Names
 from bosky.data.files.options import Batch, Roles
-from bosky.data.files.source import Source, gather, read_ahead
+from bosky.data.files.source import Source, gather, note_totals, read_ahead
 
 BATCH_BYTES = 2**24
 _COLUMN_BYTES = 2**17  # A batch of a wide table needs so many to repay each column's overhead.
@@ -103,8 +103,11 @@ class TableReader:
     def _tables_of(self, source: Source, n_bytes: int) -> Iterator[Any]:
         names = list(dict.fromkeys([*self._columns, *self.roles.ids]))
         own = Names(source.names, source.path).find_all(names, str(self._sources[0].path))
+        table = None
         for table in gather(source.pieces(n_bytes), n_bytes):
             yield table.select(own).rename_columns(names)
+        if table is not None and not source.is_typed:
+            note_totals(table, source.path)
 
     def _prepare(self, table: Any) -> dict[str, Any]:
         return {name: column.prepare(table[name]) for name, column in self._columns.items()}

@@ -1,6 +1,7 @@
 """What every kind of file offers, and the steps that they share."""
 
 import functools
+import re
 import warnings
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 GZIP = b"\x1f\x8b"
+_TOTAL = re.compile(r"(grand )?totals?:?|sum|summe|gesamt", re.IGNORECASE)
 
 
 class Source(Protocol):
@@ -67,6 +69,14 @@ def drop_empty_rows(piece: Any, path: Path) -> Any:
             return piece
     note(f"Skipped the empty rows of {path}.")
     return piece.filter(pc.invert(is_empty))
+
+
+def note_totals(table: Any, path: Path) -> None:
+    """`table` has a file's last rows. Where "Total" is a level, it is likely to come again."""
+    for column in table.columns:
+        cell = column[-1].as_py() or ""
+        if _TOTAL.fullmatch(cell.strip()) and pc.index(column, cell).as_py() == len(column) - 1:
+            note(f"The last row says {cell!r} in {path}. If it sums up the others, delete it.")
 
 
 # Tells of a choice that was made for the user.
