@@ -46,7 +46,7 @@ def test_the_scale_of_the_weights_changes_nothing(learner):
     assert_allclose(learner.fit(X, Y, WEIGHTS * 2.0**-27).predict(X), expected, atol=1e-9)
 
 
-@on(*BOOSTERS, but=["cli", "xgb"])
+@on(*BOOSTERS, but=["cli"])
 def test_a_penalty_that_forbids_every_split_warns(learner):
     with pytest.warns(UserWarning, match="min_child_weight"):
         learner.fit(X, Y, WEIGHTS * 1e-8, min_child_weight=1)
