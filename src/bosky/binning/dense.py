@@ -1,7 +1,7 @@
 """Finds every row's bin in the dense features."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,10 @@ from bosky.data.cells import Cells, read_column
 from bosky.data.table import Table
 from bosky.runtime.compiler import kernel, task
 from bosky.runtime.team import Team
-from bosky.runtime.vectors import LANES, count_true, join, load, minimum, select
+from bosky.runtime.vectors import count_true, load_many, minimum, select
 
 TASK_CELLS = 2**17
-WIDTH = 2 * LANES  # Edges that are compared with a value at once.
+WIDTH = 16  # Edges that are compared with a value at once.
 
 
 class Binned(NamedTuple):
@@ -129,7 +129,7 @@ def _search_edges(
     stride = -(-len(edges) // WIDTH)
     for i in range(WIDTH):
         signposts[i] = edges[min((i + 1) * stride, len(edges)) - 1]
-    n_candidates, posts = max(stride, WIDTH) if stride > 1 else 1, _load_wide(signposts, 0)
+    n_candidates, posts = max(stride, WIDTH) if stride > 1 else 1, load_many(signposts, 0, WIDTH)
     for i in range(len(values)):
         codes[i] = minimum(stride * count_true(posts < values[i]), len(edges) - n_candidates)
     while n_candidates > WIDTH:
@@ -138,14 +138,9 @@ def _search_edges(
             codes[i] += select(values[i] > edges[codes[i] + half - 1], half, 0)
         n_candidates -= half
     for i in range(len(values) if stride > 1 else 0):
-        codes[i] += count_true(_load_wide(edges, codes[i]) < values[i])
+        codes[i] += count_true(load_many(edges, codes[i], WIDTH) < values[i])
     for i in range(len(values)):
         codes[i] = select(values[i] == values[i], codes[i], -1)
-
-
-@kernel
-def _load_wide(numbers: NDArray[np.float64], start: int) -> Any:
-    return join(load(numbers, start), load(numbers, start + LANES))
 
 
 @kernel

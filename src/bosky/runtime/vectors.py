@@ -61,13 +61,21 @@ def _repeat(context: Any, builder: Any, number: Any, vector: VectorType, value: 
 @intrinsic
 def load(typing: Any, array: Any, index: Any) -> Any:
     """`array[index : index + LANES]` as a vector."""
+    return VectorType(array.dtype)(array, index), _lower_load
 
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pointer = item_pointer(context, builder, signature, arguments, LANES)
-        kind = context.get_value_type(signature.return_type)
-        return builder.load(builder.bitcast(pointer, kind.as_pointer()), align=1)
 
-    return VectorType(array.dtype)(array, index), lower
+@intrinsic(prefer_literal=True)
+def load_many(typing: Any, array: Any, index: Any, count: Any) -> Any:
+    """`array[index : index + count]` as a vector, for a constant `count`."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    return VectorType(array.dtype, count.literal_value)(array, index, count), _lower_load
+
+
+def _lower_load(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    pointer = item_pointer(context, builder, signature, arguments, signature.return_type.lanes)
+    kind = context.get_value_type(signature.return_type)
+    return builder.load(builder.bitcast(pointer, kind.as_pointer()), align=1)
 
 
 @intrinsic
@@ -285,7 +293,10 @@ def _is_float(kind: Any) -> bool:
 
 
 def _compare(builder: Any, symbol: str, kind: Any, values: list[Any]) -> Any:
-    return (builder.fcmp_ordered if _is_float(kind) else builder.icmp_signed)(symbol, *values)
+    if _is_float(kind):
+        return builder.fcmp_ordered(symbol, *values)
+    is_signed = getattr(getattr(kind, "dtype", kind), "signed", False)
+    return (builder.icmp_signed if is_signed else builder.icmp_unsigned)(symbol, *values)
 
 
 def _define_operator(operation: Any) -> None:

@@ -80,9 +80,12 @@ class NewtonBooster(Booster):
             if self._line_search:
                 self._line_search.take_errors()
             for _ in range(self._settings.num_parallel_tree):
-                self._grower.add_tree(number, weight, self._line_search)
+                self._add_tree(number, weight)
                 number += 1
         return {}
+
+    def _add_tree(self, number: int, weight: float) -> None:
+        self._grower.add_tree(number, weight, self._line_search)
 
     def _new_trees(self) -> Forest:
         return self._grower.forest.finished()

@@ -18,6 +18,7 @@ class Terms(NamedTuple):
 
     total: int
     least_hessian: int
+    scaled_lambda: float
     is_plain: bool  # If lambda is the only penalty and no step is bounded.
     share_of_hessian: np.float32
     share_of_lambda: np.float32
@@ -37,6 +38,7 @@ def terms_of(rules: Rules, state: Any, node: Any) -> Terms:
     return Terms(
         node.pair,
         state.least_hessian,
+        reg_lambda,
         is_plain,
         np.float32(share),
         np.float32(reg_lambda * share),

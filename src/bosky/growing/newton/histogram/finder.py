@@ -56,6 +56,6 @@ class HistogramFinder:
             steps.append(
                 Step(partial(share_histograms, shard.collective, histograms.shared, batch))
             )
-        search = new_search(histograms, columns, rules, batch.n_threads)
+        search = new_search(histograms, columns, rules, batch)
         search_tiles = Call(search_tile, search, batch, tree, rows, rules)
         return [*steps, Step(search_tiles, counts["n_builds"], self.n_tiles)]

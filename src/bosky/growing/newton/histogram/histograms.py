@@ -148,7 +148,7 @@ def add_block(
             group_cells = cells[layout.first_cell[group] - layout.first_cell[first_group] :]
             lanes = histograms.filled_lanes[group]
             for row in range(len(pairs) if lanes else 0):
-                _add_row(
+                add_row(
                     group_cells, row_bytes, np.uint64(row * width + i * LANES), pairs[row], lanes
                 )
         add_to_books(layout.books, tile, cells, row_bytes, width, pairs)
@@ -179,11 +179,11 @@ def _gather(
             )  # It may be in the next line.
             copy_bytes(row_bytes, i * width, block_bytes, own_bytes, TILE_BYTES)
             pairs[i] = pair
-        _add_row(cells, block_bytes, own_bytes, pair, lanes)
+        add_row(cells, block_bytes, own_bytes, pair, lanes)
 
 
 @kernel
-def _add_row(
+def add_row(
     cells: NDArray[np.int64], row_bytes: NDArray[np.uint8], first: np.uint64, pair: int, lanes: int
 ) -> None:
     if lanes == ALL_LANES:
