@@ -13,6 +13,7 @@ from benchmarks.options import Options
 from benchmarks.records import all_at_least, by_case, compare, failure_targets, list_failures
 
 CASES = {"50k": GeneratedTable(50_000, 28), "1M": GeneratedTable(1_000_000, 28)}
+RUNS = {"50k": 3, "1M": 2}
 
 
 def list_cases(options: Options) -> dict[str, GeneratedTable]:
@@ -20,11 +21,9 @@ def list_cases(options: Options) -> dict[str, GeneratedTable]:
 
 
 def measure(name: str, case: GeneratedTable, options: Options) -> Iterator[dict]:
-    libraries, n_workers = (
-        [one for one in TRAINERS if one in options.libraries],
-        max(2, *options.threads),
-    )
-    record = run_in_child(partial(race, case, libraries, n_workers, options.repeats))
+    libraries = [one for one in TRAINERS if one in options.libraries]
+    n_workers = max(2, *options.threads)
+    record = run_in_child(partial(race, case, libraries, n_workers, options.repeats or RUNS[name]))
     yield {
         "case": name,
         "rows": case.n_rows,

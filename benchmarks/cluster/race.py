@@ -10,7 +10,7 @@ from benchmarks.boosting.libraries import Settings, make_bosky, make_lightgbm, m
 from benchmarks.datasets import GeneratedTable
 from benchmarks.race import WARM_UP_ROUNDS
 
-N_ROUNDS, N_RUNS, HOST = 100, 3, "127.0.0.1"
+N_ROUNDS, HOST = 100, "127.0.0.1"
 
 
 def train_bosky(client: Any, X: Any, y: Any, settings: Settings) -> Any:
@@ -44,7 +44,7 @@ def train_lightgbm(client: Any, X: Any, y: Any, settings: Settings) -> Any:
 TRAINERS = {"bosky": train_bosky, "xgboost": train_xgboost, "lightgbm": train_lightgbm}
 
 
-def race(case: GeneratedTable, libraries: list[str], n_workers: int, repeats: int | None) -> dict:
+def race(case: GeneratedTable, libraries: list[str], n_workers: int, n_runs: int) -> dict:
     from distributed import Client, LocalCluster
 
     os.dup2(2, 1)  # The peers' workers print, and the report must stay Markdown.
@@ -55,7 +55,7 @@ def race(case: GeneratedTable, libraries: list[str], n_workers: int, repeats: in
         X, y = (share_out(client, array) for array in (data.X_train, data.y_train))
         warm = settings._replace(rounds=WARM_UP_ROUNDS)
         short = {library: TRAINERS[library](client, X, y, warm) for library in libraries}
-        for library in libraries * (repeats or N_RUNS):
+        for library in libraries * n_runs:
             start = perf_counter()
             fitted = TRAINERS[library](client, X, y, settings)
             results[library]["seconds"].append(perf_counter() - start)

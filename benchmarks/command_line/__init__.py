@@ -24,7 +24,7 @@ CASES = {"10k-csv": 10_000, "1M-csv": 1_000_000}
 N_COLUMNS, N_TEXT_COLUMNS = 28, 4
 SETTINGS = ["n_estimators=100", "learning_rate=0.1", "max_depth=6", "max_bin=256"]
 SCRIPT = Path(__file__).with_name("script.py")
-GOAL, RUNS = 2, 3
+GOAL, RUNS = 2, {"10k-csv": 3, "1M-csv": 2}
 # A child's peak memory starts at its parent's, so a small process stands in between.
 LAUNCHER = """
 import resource, subprocess, sys, time
@@ -50,7 +50,7 @@ def measure(name: str, n_rows: int, options: Options) -> Iterator[dict]:
                 run(library, command, small, threads)
         for command in ["train", "predict"]:
             runs: dict[str, list] = {library: [] for library in libraries}
-            for library in libraries * (options.repeats or RUNS):
+            for library in libraries * (options.repeats or RUNS[name]):
                 runs[library].append(run(library, command, data, threads))
             results = {}
             for library, figures in runs.items():

@@ -1,11 +1,13 @@
-"""Reading and writing the files of other libraries, beside those libraries."""
+"""Saving and loading: our own file and other libraries', beside those libraries, on one thread."""
 
+import pickle
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
@@ -14,73 +16,131 @@ from benchmarks.isolation import run_in_child
 from benchmarks.markdown import Target, table, target_table
 from benchmarks.options import Options
 
-N_TREES, N_RUNS, GOAL = 1000, 5, 2
-SUFFIXES = {"xgboost": [".json", ".ubj"], "lightgbm": [".txt"]}
+GOAL = 2
+RUNS = {"small": 31, "large": 7}
 
-Jobs = dict[str, dict[str, Callable[[], object]]]
-
-
-def list_cases(options: Options) -> dict[str, str]:
-    return {peer: peer for peer in SUFFIXES if {"bosky", peer} <= set(options.libraries)}
+Call = Callable[[Path], object]
+Jobs = Iterator[tuple[str, Path, Call, Call]]  # A title, a file, our call and the peer's.
 
 
-def measure(name: str, peer: str, options: Options) -> Iterator[dict]:
+def list_cases(options: Options) -> dict[str, tuple[str, str]]:
+    peers = [peer for peer in PEERS if {"bosky", peer} <= set(options.libraries)]
+    return {f"{peer}-{size}": (peer, size) for peer in peers for size in RUNS}
+
+
+def measure(name: str, case: tuple[str, str], options: Options) -> Iterator[dict]:
+    peer, size = case
     with TemporaryDirectory() as folder:
-        yield from run_in_child(partial(time_jobs, peer, Path(folder), options.repeats or N_RUNS))
+        n_runs = options.repeats or RUNS[size]
+        yield from run_in_child(partial(time_jobs, peer, size, Path(folder), n_runs))
 
 
-def time_jobs(peer: str, folder: Path, n_runs: int) -> list[dict]:
-    random = np.random.default_rng(0)
-    X = random.normal(size=(5000, 8)).astype(np.float32)
-    y = X[:, 0] * X[:, 1] + random.normal(size=len(X))
-    booster, load = (train_xgboost if peer == "xgboost" else train_lightgbm)(X, y)
+def time_jobs(peer: str, size: str, folder: Path, n_runs: int) -> list[dict]:
+    model, jobs = PEERS[peer](size == "large", folder)
     records = []
-    for suffix in SUFFIXES[peer]:
-        path, copy = folder / f"model{suffix}", folder / f"copy{suffix}"
-        booster.save_model(path)
-        model = bosky.load(path)
-        jobs: Jobs = {"load": {"bosky": partial(bosky.load, path), peer: partial(load, path)}}
-        if peer == "xgboost":
-            jobs["write"] = {
-                "bosky": partial(model.export, copy),
-                peer: partial(booster.save_model, copy),
-            }
-        for job, calls in jobs.items():
-            seconds: dict[str, list[float]] = {library: [] for library in calls}
-            for library in list(calls) * n_runs:
+    for title, path, *calls in jobs:
+        seconds: list[list[float]] = [[], []]
+        for _ in range(1 + n_runs):
+            for call, times in zip(calls, seconds):
+                if title.startswith("save") and "over" not in title:
+                    path.unlink(missing_ok=True)
                 start = perf_counter()
-                calls[library]()
-                seconds[library].append(perf_counter() - start)
-            nodes = len(model.forest.left)
-            records.append({"case": f"{job} {suffix}", "nodes": nodes, "seconds": seconds})
+                call(path)
+                times.append(perf_counter() - start)
+        ours, theirs = (median(times[1:]) for times in seconds)
+        facts = {"case": title, "peer": peer, "nodes": len(model.forest.left)}
+        records.append(facts | {"seconds": ours, "peer_seconds": theirs})
     return records
 
 
-def train_xgboost(X: np.ndarray, y: np.ndarray) -> tuple:
+def draw_table(n_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    random = np.random.default_rng(0)
+    X = random.normal(size=(n_rows, 8)).astype(np.float32)
+    return X, X[:, 0] * X[:, 1] + random.normal(size=n_rows)
+
+
+def list_own_jobs(model: bosky.Model, theirs: Path, save: Call, load: Call) -> Jobs:
+    """Against the peer's fastest format."""
+    ours = theirs.with_suffix(".bosky")
+    model.save(ours)
+    yield "load our own", ours, bosky.load, lambda _: load(theirs)
+    for title in "save our own", "save our own over a file":
+        yield title, theirs.with_stem("copy"), model.save, save
+
+
+def prepare_xgboost(is_large: bool, folder: Path) -> tuple[bosky.Model, Jobs]:
     import xgboost
 
     xgboost.set_config(nthread=1)
-    parameters = {"max_depth": 12, "learning_rate": 0.003, "max_bin": 64}
-    booster = xgboost.train(parameters, xgboost.DMatrix(X, y), N_TREES)
-    return booster, lambda path: xgboost.Booster(model_file=path)
+    depth, rate, n_trees = (12, 0.003, 500) if is_large else (6, 0.1, 100)
+    parameters = {"max_depth": depth, "learning_rate": rate, "max_bin": 64}
+    booster = xgboost.train(parameters, xgboost.DMatrix(*draw_table(5000)), n_trees)
+    paths = [folder / "model.json", folder / "model.ubj"]
+    for path in paths:
+        booster.save_model(path)
+    model = bosky.load(paths[-1])
+
+    def load(path: Path) -> Any:
+        return xgboost.Booster(model_file=path)
+
+    def list_jobs() -> Jobs:
+        for path in paths:
+            yield f"load {path.suffix}", path, bosky.load, load
+            yield f"save {path.suffix}", path.with_stem("copy"), model.export, booster.save_model
+        yield from list_own_jobs(model, paths[-1], booster.save_model, load)
+
+    return model, list_jobs()
 
 
-def train_lightgbm(X: np.ndarray, y: np.ndarray) -> tuple:
+def prepare_lightgbm(is_large: bool, folder: Path) -> tuple[bosky.Model, Jobs]:
     import lightgbm
 
-    parameters = {"num_leaves": 500, "min_data_in_leaf": 2, "learning_rate": 0.003, "max_bin": 63}
-    parameters |= {"num_threads": 1, "verbose": -1}
-    booster = lightgbm.train(parameters, lightgbm.Dataset(X, y), N_TREES)
-    return booster, lambda path: lightgbm.Booster(model_file=path)
+    n_leaves, rate, n_trees = (500, 0.003, 500) if is_large else (31, 0.1, 100)
+    parameters = {"num_leaves": n_leaves, "learning_rate": rate, "min_data_in_leaf": 2}
+    parameters |= {"max_bin": 63, "num_threads": 1, "verbose": -1}
+    path = folder / "model.txt"
+    lightgbm.train(parameters, lightgbm.Dataset(*draw_table(5000)), n_trees).save_model(path)
+    job = "load .txt", path, bosky.load, lambda path: lightgbm.Booster(model_file=path)
+    return bosky.load(path), iter([job])
+
+
+def prepare_forest(is_large: bool, folder: Path) -> tuple[bosky.Model, Jobs]:
+    from sklearn.ensemble import RandomForestRegressor
+
+    forest = RandomForestRegressor(40 if is_large else 100, max_features=2, random_state=0)
+    model = bosky.Model.from_sklearn(forest.fit(*draw_table(30_000 if is_large else 500)))
+
+    def save(path: Path) -> None:
+        with path.open("wb") as stream:
+            pickle.dump(forest, stream, pickle.HIGHEST_PROTOCOL)
+
+    def load(path: Path) -> Any:
+        with path.open("rb") as stream:
+            return pickle.load(stream)
+
+    save(path := folder / "model.pickle")
+    return model, list_own_jobs(model, path, save, load)
+
+
+PEERS = {"xgboost": prepare_xgboost, "lightgbm": prepare_lightgbm, "scikit-learn": prepare_forest}
 
 
 def report(records: list[dict]) -> str:
     rows, targets = [], []
     for record in records:
-        (_, ours), (peer, theirs) = ((name, median(t)) for name, t in record["seconds"].items())
-        rows.append([record["case"], f"{record['nodes']:,}", f"{ours:.3f}", peer, f"{theirs:.3f}"])
+        job, peer, nodes = record["case"], record["peer"], f"{record['nodes']:,}"
+        ours, theirs = record["seconds"], record["peer_seconds"]
+        rows.append([job, nodes, f"{1e3 * ours:.2f}", peer, f"{1e3 * theirs:.2f}"])
         ratio = theirs / ours
-        targets.append(Target(record["case"], f">= {GOAL}x {peer}", f"{ratio:.2f}x", ratio >= GOAL))
-    times = table(["Job", "Nodes", "Seconds", "Peer", "Peer's seconds"], rows)
-    title = f"## Other libraries' files, of {N_TREES:,} deep trees"
-    return "\n\n".join([title, times, "### Targets", target_table(targets)])
+        goal = f">= {GOAL}x {peer}"
+        targets.append(Target(f"{job}, {nodes} nodes", goal, f"{ratio:.2f}x", ratio >= GOAL))
+    return "\n\n".join(
+        [
+            "## Model files",
+            "Our own file is set beside XGBoost's UBJSON and a pickle of scikit-learn's forest. "
+            "Over an earlier file, bosky waits for the disk to have the new one, as no peer does.",
+            table(["Job", "Nodes", "Milliseconds", "Peer", "Peer's milliseconds"], rows),
+            "### Targets",
+            target_table(targets),
+        ]
+    )
