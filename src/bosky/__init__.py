@@ -80,6 +80,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("dask", "plot", "xgb"):
+        return import_module(f"bosky.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'bosky' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

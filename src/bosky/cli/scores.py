@@ -16,6 +16,7 @@ from bosky.model.model import Model
 from bosky.objectives.lambdarank import LambdaRank
 from bosky.objectives.logistic import Logistic
 from bosky.objectives.metric_names import find_metric
+from bosky.objectives.scores.summary import score_classes, score_numbers
 
 _TITLES = {
     "log_loss": "log loss",
@@ -30,7 +31,6 @@ _BASELINES = {
     Task.REGRESSION: "the mean alone",
     Task.RANKING: "a random order",
 }
-_LEAST_PROBABILITY = 1e-15
 
 
 class Scores(NamedTuple):
@@ -76,7 +76,7 @@ def score(model: Model, predictions: Array, examples: Examples) -> Scores:
         shuffled = np.random.default_rng(0).random(len(y))
         return Scores(*(_score_order(y, own, examples) for own in (predictions, shuffled)))
     mean = np.full(len(y), np.average(y, weights=weights))
-    return Scores(*(_score_numbers(y, own, weights) for own in (predictions, mean)))
+    return Scores(*(score_numbers(y, own, weights) for own in (predictions, mean)))
 
 
 def show_scores(title: str, task: Task, scores: Scores, spreads: Sequence[float] = ()) -> None:
@@ -91,29 +91,12 @@ def show_scores(title: str, task: Task, scores: Scores, spreads: Sequence[float]
 
 
 def _score_classes(labels: Array, shares: Array, weights: Array | None) -> dict[str, float]:
-    own = np.maximum(shares[np.arange(len(labels)), labels], _LEAST_PROBABILITY)
-    scores = {
-        "accuracy": float(np.average(shares.argmax(axis=1) == labels, weights=weights)),
-        "log_loss": float(np.average(-np.log(own), weights=weights)),
-    }
+    scores = score_classes(labels, shares, weights)
     if shares.shape[1] == 3:  # Two classes, and the column of unknown labels.
         scores["auc"] = find_metric("auc", Logistic()).score(
             1.0 * (labels == 1), shares.T[[1]], weights
         )
     return scores
-
-
-def _score_numbers(y: Array, predictions: Array, weights: Array | None) -> dict[str, float]:
-    errors, deviations = np.abs(predictions - y), y - np.average(y, weights=weights)
-    unit = float(np.abs(deviations).max()) or 1.0  # Squares of huge or tiny targets would not fit.
-    square, variance = (
-        float(np.average((own / unit) ** 2, weights=weights)) for own in (errors, deviations)
-    )
-    return {
-        "rmse": unit * square**0.5,
-        "mae": float(np.average(errors, weights=weights)),
-        "r2": 1 - square / variance if variance else np.nan,
-    }
 
 
 def _score_order(y: Array, predictions: Array, examples: Examples) -> dict[str, float]:

@@ -1,6 +1,5 @@
 """`bosky train` and `bosky cv`."""
 
-import dataclasses
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -41,7 +40,7 @@ def run_train(job: Job, recipe: Recipe, share: float | None, out: Path, as_json:
     details = {"file": job.record | {"task": job.task.value}}
     if scores is not None:
         details["held_out"] = strict_json({"rows": n_held, **scores.model})
-    dataclasses.replace(model, details=model.details | details).save(out)
+    model.with_details(details).save(out)
     leaks, top = job.warn_of_leaks(model), dict(list(rank_columns(model).items())[:_TOP_COLUMNS])
     if as_json:
         show_json(

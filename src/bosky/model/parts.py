@@ -97,10 +97,16 @@ class Parts:
         return len(self.base_margin)
 
     def with_calibrations(self, calibrations: tuple[Calibration, ...]) -> Self:
-        """A copy that shares all the rest, which is not checked again."""
         check_calibrations(calibrations, len(self.schema), self.n_outputs)
+        return self._sharing_the_rest(calibrations=calibrations)
+
+    def with_details(self, more: dict[str, Any]) -> Self:
+        return self._sharing_the_rest(details=self.details | more)
+
+    def _sharing_the_rest(self, **changes: Any) -> Self:
+        """Unlike `dataclasses.replace`, it neither copies the trees nor checks them again."""
         copy = object.__new__(type(self))
-        vars(copy).update(self.__getstate__(), calibrations=calibrations)
+        vars(copy).update(self.__getstate__(), **changes)
         return copy
 
     def __getstate__(self) -> dict[str, Any]:
