@@ -342,3 +342,24 @@ def test_a_few_rows_with_categories_get_what_they_get_in_a_large_batch(levels):
     assert_array_equal(whole.argmax(axis=1), labels)
     for rows in data[:1], codes[:1], data[:40], codes[:40]:
         assert_array_equal(booster.inplace_predict(rows), whole[: len(rows)])
+
+
+@pytest.mark.parametrize("n_rows", [0, 1, 40, 3000])
+@pytest.mark.parametrize("form", ["csr", "csc", "coo"])
+def test_a_sparse_matrix_is_read_in_place_as_a_dmatrix_reads_it(form, n_rows):
+    random = np.random.default_rng(0)
+    rows = sparse.random(3000, 6, 0.5, "csr", random_state=0)
+    rows.data = random.choice([-1, 0, 1, np.nan], rows.nnz)
+    dense = np.where(rows.astype(bool).toarray(), rows.toarray(), np.nan)
+    dense[tuple(own[rows.data == 0] for own in (rows.tocoo().row, rows.tocoo().col))] = 0
+    booster = xgb.train({}, xgb.DMatrix(dense, np.nan_to_num(dense, nan=5).sum(axis=1)), 5)
+    part, expected = rows[:n_rows].asformat(form), booster.inplace_predict(dense)[:n_rows]
+    assert_array_equal(booster.inplace_predict(part), expected)
+    assert_array_equal(booster.predict(xgb.DMatrix(part)), expected)
+
+
+def test_a_damaged_sparse_matrix_is_refused_in_place(matrix):
+    rows = sparse.csr_matrix(np.nan_to_num(X[:3]))
+    rows.indices[-1] = 10**6
+    with pytest.raises(ValueError, match="not a valid sparse matrix"):
+        xgb.train({}, matrix, 2).inplace_predict(rows)
