@@ -1,6 +1,7 @@
 import contextlib
 import dataclasses
 import json
+import os
 import pickle
 import struct
 import subprocess
@@ -229,6 +230,15 @@ print(*sys.modules)"""
     assert not {parts[0] for parts in modules} & {"sklearn", "joblib"}
     ours = {parts[1] for parts in modules if parts[0] == "bosky" and len(parts) > 1}
     assert ours == {"runtime", "data", "model"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It names a pipe.")
+def test_a_model_may_come_through_a_pipe():
+    reader, writer = os.pipe()
+    with os.fdopen(reader, "rb"), os.fdopen(writer, "wb") as stream:
+        stream.write(VERSION_1.read_bytes())
+        stream.close()
+        assert bosky.load(f"/dev/fd/{reader}").n_trees == bosky.load(VERSION_1).n_trees
 
 
 def test_a_missing_file(tmp_path):

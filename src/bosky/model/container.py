@@ -4,9 +4,11 @@ docs/file-format.md specifies them. Errors here say what is wrong; `load` adds t
 """
 
 import math
+import os
 import struct
 from collections.abc import Collection
-from typing import Any, BinaryIO
+from io import BufferedIOBase
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +48,7 @@ def pack(header: dict[str, Any], arrays: Arrays) -> list[Any]:
 
 
 def unpack(
-    stream: BinaryIO, sections: Collection[str], names: Collection[str], extras: Extras
+    stream: BufferedIOBase, sections: Collection[str], names: Collection[str], extras: Extras
 ) -> tuple[dict[str, Any], Arrays]:
     """Read a file that has these header sections and arrays, and no others but `extras`."""
     text, data = _read_verified(stream)
@@ -71,7 +73,7 @@ def too_new(what: str) -> ValueError:
     return ValueError(f"it needs a newer version of bosky: this one does not know {what}")
 
 
-def _read_verified(stream: BinaryIO) -> tuple[bytes, memoryview]:
+def _read_verified(stream: BufferedIOBase) -> tuple[bytes, memoryview]:
     """Check the prefix and the checksum; return the header's text and the arrays' bytes."""
     prefix = stream.read(_PREFIX.size)  # Another kind of file is refused without reading it all.
     if not prefix:
@@ -87,8 +89,10 @@ def _read_verified(stream: BinaryIO) -> tuple[bytes, memoryview]:
         raise too_new(f"format version {version}")
     if version < 1:
         raise ValueError("it is damaged: there is no format version 0")
-    rest = memoryview(stream.read())
-    found = len(prefix) + len(rest)
+    found = stream.seek(0, os.SEEK_END)
+    if found == size:
+        rest = np.empty(size - stream.seek(len(prefix)), np.uint8).data  # NumPy's pages are larger.
+        found = len(prefix) + stream.readinto(rest)
     if found != size:
         fault = "is cut short" if found < size else "is too long"
         raise ValueError(f"it {fault}: it has {found} bytes and should have {size}")

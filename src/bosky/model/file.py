@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import replace
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,8 @@ from bosky.model.formats.lightgbm_reader import is_lightgbm, read_lightgbm
 from bosky.model.formats.xgboost_reader import is_xgboost, read_xgboost
 from bosky.model.model import Model
 from bosky.model.sections import decode_parts
+
+_HEAD_BYTES = 4096
 
 
 def load(path: str | os.PathLike[str], *, missing: float | None = None) -> Model:
@@ -24,9 +26,9 @@ def load(path: str | os.PathLike[str], *, missing: float | None = None) -> Model
     version of bosky raises a `ValueError` that names it.
     """
     marker = None if missing is None else learn_table([[0]], missing=missing).schema.missing
-    with Path(path).open("rb") as stream:
+    with Path(path).open("rb", buffering=0) as stream:  # With a buffer, all would be copied twice.
         try:
-            parts = _read_parts(stream)
+            parts = _read_parts(stream if stream.seekable() else BytesIO(stream.read()))
             if marker is not None:
                 if (own := parts["schema"].missing) == own != marker:
                     raise ValueError(f"it has a marker of its own, missing={own}")
@@ -36,8 +38,9 @@ def load(path: str | os.PathLike[str], *, missing: float | None = None) -> Model
             raise ValueError(f"cannot load {os.fspath(path)}: {error}") from error
 
 
-def _read_parts(stream: BufferedReader) -> dict[str, Any]:
-    head = stream.peek()
+def _read_parts(stream: Any) -> dict[str, Any]:
+    head = stream.read(_HEAD_BYTES)
+    stream.seek(0)
     if is_xgboost(head):
         return read_xgboost(stream.read())
     if is_lightgbm(head):
@@ -46,4 +49,4 @@ def _read_parts(stream: BufferedReader) -> dict[str, Any]:
         raise ValueError(
             "it is not a bosky model file, nor LightGBM's text, nor XGBoost's JSON or UBJSON"
         )
-    return decode_parts(stream)
+    return decode_parts(BufferedReader(stream))

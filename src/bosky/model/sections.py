@@ -1,7 +1,8 @@
 """Where each part of a model goes in its file."""
 
 from dataclasses import replace
-from typing import Any, BinaryIO
+from io import BufferedIOBase
+from typing import Any
 
 import numpy as np
 
@@ -39,7 +40,7 @@ def encode_parts(parts: dict[str, Any]) -> list[Any]:
     return pack(header, arrays)
 
 
-def decode_parts(stream: BinaryIO) -> dict[str, Any]:
+def decode_parts(stream: BufferedIOBase) -> dict[str, Any]:
     """The arguments of `Model`, which has yet to check them, from a file."""
     parts, arrays = unpack(stream, _SECTIONS, _OWN_ARRAYS + Forest._fields, _EXTRAS)
     if parts["link"] not in tuple(LINKS):
