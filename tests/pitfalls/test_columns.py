@@ -37,7 +37,7 @@ def test_columns_go_by_name_and_levels_by_value(learner):
 
 @on()
 def test_whole_numbers_as_names_are_not_positions(learner):
-    frame = pd.DataFrame(RANDOM.normal(size=(90, 2)))
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(90, 2)))
     expected = learner.fit(frame, frame[0]).predict(frame)
     with contextlib.suppress(ValueError):
         assert_array_equal(learner.predict(frame[[1, 0]]), expected)
@@ -131,3 +131,12 @@ def test_polars_and_arrow_text_give_the_model_of_pandas(learner):
         tables.append(pl.from_arrow(tables[-1]))
     for table in tables:
         assert_array_equal(learner.fit(table, Y_OF_GAPS).predict(GAPS), expected)
+
+
+@on("default", "hist", "tree")
+def test_many_levels_can_matter_only_together_with_another_column(learner):
+    codes, x = np.arange(3000) % 50, np.random.default_rng(0).normal(size=3000)
+    frame = pd.DataFrame({"c": pd.Categorical(codes), "x": x})
+    y = np.where(codes % 2, 1, -1) * np.sign(x)
+    found = learner.fit(frame[:2000], y[:2000]).predict(frame[2000:])
+    assert np.abs(found - y[2000:]).mean() < 0.2

@@ -18,6 +18,7 @@ class Derivations(NamedTuple):
     hidden: Sequence[int] = ()  # Categories that the trees see only through derived columns.
     singles: Sequence[Recipe] = ()  # For every style.
     pairs: Sequence[Recipe] = ()  # For the styles that see them.
+    crowded: Sequence[int] = ()  # Those of the hidden that have many rows for each level.
 
 
 def hide_ids(plan: Plan) -> Derivations:
@@ -32,14 +33,15 @@ def hide_ids(plan: Plan) -> Derivations:
 def derive_from_singles(plan: Plan) -> Derivations:
     """Calendar parts of dates, and statistics in place of categories of many levels."""
     table, hidden, recipes = plan.training.table, [], []
-    most_levels = min(MAX_NATIVE_LEVELS, max(3, table.n_rows // MIN_ROWS_PER_LEVEL))
+    most_crowded = max(3, table.n_rows // MIN_ROWS_PER_LEVEL)
     for i, column in enumerate(table.schema.columns):
         if column.kind is Kind.DATETIME and is_unconstrained(plan, i):
             recipes += [Recipe(part, (i,)) for part in CALENDAR]
-        elif len(column.levels) > most_levels:
+        elif len(column.levels) > min(MAX_NATIVE_LEVELS, most_crowded):
             hidden.append(i)
             recipes += list_statistics(plan, (i,))
-    return Derivations(hidden, recipes)
+    crowded = [i for i in hidden if len(table.schema.columns[i].levels) <= most_crowded]
+    return Derivations(hidden, recipes, crowded=crowded)
 
 
 def list_statistics(plan: Plan, columns: tuple[int, ...]) -> list[Recipe]:

@@ -19,6 +19,7 @@ class Design:
     learnt: list[Learnt]
     plain: Plan  # Its tables have the columns that are derived from single ones.
     with_pairs: Plan
+    with_levels: Plan  # As `plain`, but crowded categories stand beside their statistics.
 
 
 def build_design(
@@ -33,18 +34,21 @@ def build_design(
         training.table, slopes, [*derivations.singles, *derivations.pairs], plan.settings.seed
     )
 
-    def with_columns(own: list[Learnt]) -> Plan:
+    def with_columns(own: list[Learnt], hidden: Sequence[int] = derivations.hidden) -> Plan:
         return replace(
             plan,
             settings=_extend_constraints(plan.settings, training.table.schema, own),
-            training=extend(training, own, derivations.hidden, is_training=True),
-            validation=[
-                extend(other, own, derivations.hidden, is_training=False) for other in others
-            ],
+            training=extend(training, own, hidden, is_training=True),
+            validation=[extend(other, own, hidden, is_training=False) for other in others],
         )
 
-    plain = with_columns(learnt[: len(derivations.singles)])
-    return Design(slopes, learnt, plain, with_columns(learnt) if derivations.pairs else plain)
+    singles = learnt[: len(derivations.singles)]
+    plain = with_pairs = with_levels = with_columns(singles)
+    if derivations.pairs:
+        with_pairs = with_columns(learnt)
+    if derivations.crowded:
+        with_levels = with_columns(singles, sorted({*derivations.hidden} - {*derivations.crowded}))
+    return Design(slopes, learnt, plain, with_pairs, with_levels)
 
 
 def _extend_constraints(settings: Settings, schema: Schema, learnt: list[Learnt]) -> Settings:

@@ -38,6 +38,8 @@ class Style(NamedTuple):
     colsample_bynode: float = 1.0
     sees_pairs: bool = False  # Whether it sees the columns derived from pairs.
     starts_linear: bool = False
+    # Whether it splits on large categories themselves, whose effects miss their interactions.
+    sees_levels: bool = False
 
 
 AUDITION = Style("audition", 0.25, 5, 3, 0.8, colsample_bytree=0.3, sees_pairs=True)
@@ -46,7 +48,7 @@ UNRACED = Style("plain", 0.1, 3, 1)  # For too few rows to hold any out.
 # The best alone comes first, since a time limit may end the race there.
 STYLES = [
     Style("rich", 0.18, 6, 20, 0.8, 0.5, 0.4, sees_pairs=True, starts_linear=True),
-    Style("plain", 0.14, 6, 1, colsample_bynode=0.7),
+    Style("plain", 0.14, 6, 1, colsample_bynode=0.7, sees_levels=True),
     Style("shallow", 0.25, 3, 1, colsample_bynode=0.5),
     Style("deep", 0.18, 9, 20, 0.8, 0.5, 0.5, sees_pairs=True),
     Style("rich and shallow", 0.12, 4, 1, colsample_bytree=0.4, sees_pairs=True),
@@ -55,7 +57,7 @@ STYLES = [
 VECTOR_STYLES = [
     Style("deep", 0.3, 8, 0.2, colsample_bytree=0.6, colsample_bynode=0.5, sees_pairs=True),
     Style("shallow", 0.4, 4, 5, colsample_bynode=0.5),
-    Style("plain", 0.3, 7, 0.05, colsample_bynode=0.3),
+    Style("plain", 0.3, 7, 0.05, colsample_bynode=0.3, sees_levels=True),
 ]
 # From this depth, a style's trees get one more level each time that the rows double past these.
 DEEP, DEEP_ROWS, MAX_DEPTH = 8, 16_000, 12
@@ -110,4 +112,6 @@ def start_style(
 
 
 def _plan_of(design: Design, style: Style) -> Plan:
+    if style.sees_levels:
+        return design.with_levels
     return design.with_pairs if style.sees_pairs else design.plain
