@@ -115,7 +115,7 @@ class CommandLine(InMemory):
         table.to_csv("rows.csv", index=False, na_rep="NA")
         task = "classification" if labels else "regression"
         job = f"train rows.csv --target answer --task {task} --holdout 0 --out saved.bosky"
-        self.run(*job.split(), *flags)
+        self.messages = self.run(*job.split(), *flags)
         return self
 
     @property

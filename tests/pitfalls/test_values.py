@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from learners import on
+from learners import CommandLine, on
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
@@ -29,12 +29,14 @@ AWKWARD = {
 
 @on(but=["xgb"])  # Which rounds to float32 and refuses infinity, as XGBoost does.
 @pytest.mark.parametrize("case", AWKWARD)
-def test_awkward_values_are_told_apart(learner, case, request):
-    if request.node.callspec.id == "nanoseconds-cli":
-        request.applymarker(pytest.mark.xfail(reason="text is read to the microsecond"))
+def test_awkward_values_are_told_apart(learner, case):
     values, y = (np.tile(one, 30) for one in AWKWARD[case])
     frame = pd.DataFrame({"x": values})
-    assert_allclose(learner.fit(frame, y * 1.0).predict(frame[:40]), y[:40], atol=0.1)
+    learner.fit(frame, y * 1.0)
+    if case == "nanoseconds" and isinstance(learner, CommandLine):
+        assert any("'x' is read to the microsecond" in line for line in learner.messages)
+    else:
+        assert_allclose(learner.predict(frame[:40]), y[:40], atol=0.1)
 
 
 @on()
