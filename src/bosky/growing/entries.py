@@ -6,7 +6,8 @@ from numpy.typing import NDArray
 from bosky.binning.ranks import rank_of, row_of
 from bosky.runtime.compiler import kernel
 from bosky.runtime.intrinsics import signed
-from bosky.runtime.vectors import minimum, select
+from bosky.runtime.lanes import count_bits, divide_lanes
+from bosky.runtime.vectors import LANES, load, minimum, select
 
 
 @kernel
@@ -20,8 +21,14 @@ def divide_entries(
 
     Both keep their order. `target` may be `source`, and `goes_right` has 0 or 1 for each row.
     """
-    n_right = 0
-    for i in range(len(source)):  # Written to both sides, so there is no branch.
+    n_right, n_whole = 0, len(source) & -LANES
+    for i in range(0, n_whole, LANES):
+        bits = 0
+        for lane in range(LANES - 1, -1, -1):
+            bits = 2 * bits + signed(goes_right[row_of(source[i + lane])])
+        divide_lanes(target, i - n_right, spare, n_right, load(source, i), bits, LANES)
+        n_right += count_bits(bits)
+    for i in range(n_whole, len(source)):  # Written to both sides, so there is no branch.
         entry = source[i]
         target[i - n_right] = spare[n_right] = entry
         n_right += signed(goes_right[row_of(entry)])

@@ -12,6 +12,16 @@ from bosky.runtime.vectors import LANES, VectorType
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 
 
+def has_avx512(context: Any) -> bool:
+    return "+avx512vl" in context.codegen().magic_tuple()[2]
+
+
+def lane_list(start: int, stop: int, step: int = 1) -> Any:
+    """The lanes for a shuffle to take."""
+    lanes = list(range(start, stop, step))
+    return ir.VectorType(_INT32, len(lanes))(lanes)
+
+
 @intrinsic
 def lane_numbers(typing: Any) -> Any:
     """0, 1, 2 and so on."""
@@ -33,6 +43,51 @@ def with_lane(typing: Any, vector: Any, lane: Any, number: Any) -> Any:
 
 
 @intrinsic
+def load_first(typing: Any, array: Any, index: Any, count: Any) -> Any:
+    """`load` for int64, with zeros in place of the lanes from `count` on, which need not exist."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = item_pointer(context, builder, signature, arguments)
+        kind, flags = ir.VectorType(_INT64, LANES), ir.VectorType(ir.IntType(1), LANES)
+        bits = builder.sub(builder.shl(_INT64(1), arguments[2]), _INT64(1))
+        mask = builder.bitcast(builder.trunc(bits, ir.IntType(LANES)), flags)
+        load = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(kind, [kind.as_pointer(), _INT32, flags, kind]),
+            f"llvm.masked.load.v{LANES}i64.p0",
+        )
+        pointer = builder.bitcast(first, kind.as_pointer())
+        return builder.call(load, [pointer, _INT32(1), mask, kind(None)])
+
+    return VectorType(types.int64)(array, types.int64, types.int64), lower
+
+
+@intrinsic
+def shift_in(typing: Any, before: Any, vector: Any) -> Any:
+    """The last lane of `before`, and then all but the last of `vector`."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.shuffle_vector(*arguments, lane_list(LANES - 1, 2 * LANES - 1))
+
+    return vector(vector, vector), lower
+
+
+@intrinsic
+def running_sums(typing: Any, vector: Any) -> Any:
+    """`np.cumsum` of floats, in an order that is the same on every processor."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums, step = arguments[0], 1
+        zeros = sums.type([-0.0] * LANES)  # For +0.0, LLVM picks a slow instruction.
+        while step < LANES:
+            earlier = builder.shuffle_vector(zeros, sums, lane_list(LANES - step, 2 * LANES - step))
+            sums, step = builder.fadd(sums, earlier), 2 * step
+        return sums
+
+    return vector(vector), lower
+
+
+@intrinsic
 def widen(typing: Any, vector: Any) -> Any:
     """A vector of float32 as float64."""
 
@@ -49,10 +104,8 @@ def largest_of(typing: Any, vector: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         rest, width = arguments[0], LANES
         while width := width // 2:
-            kind = ir.VectorType(_INT32, width)
             halves = [
-                builder.shuffle_vector(rest, rest, kind(list(range(first, first + width))))
-                for first in (0, width)
+                builder.shuffle_vector(rest, rest, lane_list(i, i + width)) for i in (0, width)
             ]
             rest = builder.select(builder.fcmp_ordered(">", *halves), *halves)
         return builder.extract_element(rest, _INT32(0))
@@ -119,8 +172,7 @@ def divide_lanes(
                     array, first = arguments[2 * side : 2 * side + 2]
                     last = builder.add(first, builder.sub(builder.ctpop(mask), _INT64(1)))
                     item_pointer(context, builder, own, [array, last])
-        has_instruction = "+avx512vl" in context.codegen().magic_tuple()[2]
-        (_compress if has_instruction else _store_in_turn)(builder, values, places, masks)
+        (_compress if has_avx512(context) else _store_in_turn)(builder, values, places, masks)
 
     return types.void(one, types.int64, other, types.int64, vector, *[types.int64] * 2), lower
 

@@ -103,14 +103,14 @@ def find_cut_in_buckets(
                 left[FIRST_SLOT] = excess + targets.total[FIRST_SLOT] / whole * weight
                 if below != NONE and improves(targets, node, left):
                     low = _end_rank(ranks, tree, node, spans[below], -1)
-                    set_cut(ranks, node, column, low, _end_rank(ranks, tree, node, span, 1), side)
+                    set_cut(node, column, low, _end_rank(ranks, tree, node, span, 1), side)
                 if is_wide:
                     stretch = ranks.entries[span.start : span.stop]
                     entries = work.entries[: filter_entries(stretch, tree, node, work.entries)]
                     found = scan_numbers(targets, entries, rank_of(entries[0]), left, node)
                     if found != NONE:
                         low, high = rank_of(entries[found - 1]), rank_of(entries[found])
-                        set_cut(ranks, node, column, low, high, side)
+                        set_cut(node, column, low, high, side)
             count, weight, below = count + own[COUNT], weight + own[WEIGHT], bucket
             excess += own[FIRST_SLOT] - mean * own[WEIGHT]
 

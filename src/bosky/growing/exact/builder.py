@@ -146,7 +146,7 @@ class TreeBuilder:
             if isinstance(rows, DenseRows):
                 return (
                     grow_dense_at_random,
-                    [batch, DenseWork.make(rows, table.table.n_rows)],
+                    [batch, DenseWork.make(rows)],
                     False,
                 )
             return grow_sparse_at_random, [batch, SparseWork.make(rows)], False

@@ -9,6 +9,7 @@ from bosky.binning.ranks import Ranks, check_row_count, rank_of, row_of
 from bosky.data.cells import Cells, read_column
 from bosky.data.table import Table
 from bosky.runtime.compiler import task
+from bosky.runtime.memory import CACHE_LINE, zeros_aligned
 from bosky.runtime.team import Call, Team
 
 MAX_CELLS_PER_ENTRY = 16  # In a table that is worth reading whole.
@@ -40,8 +41,8 @@ def copy_rows(team: Team, table: Table) -> tuple[DenseRows, int]:
     task_rows = STRIP_ROWS * -(-TASK_CELLS // (STRIP_ROWS * table.n_columns))
     n_tasks, has_missing = -(-table.n_rows // task_rows), np.zeros(table.n_columns, np.bool_)
     for is_wide in False, True:
-        narrow: NDArray[Any] = np.empty((0, 0) if is_wide else shape, np.float32)
-        rows = DenseRows(narrow, np.empty(shape if is_wide else (0, 0)), has_missing)
+        narrow = _allocate((0, 0) if is_wide else shape, np.float32)
+        rows = DenseRows(narrow, _allocate(shape if is_wide else (0, 0), np.float64), has_missing)
         strips, counts = np.empty((team.size, STRIP_ROWS)), np.zeros(n_tasks, np.int64)
         copy = _Copy(rows, task_rows, strips, counts, is_rounded=np.zeros(1, np.bool_))
         team.bind(_copy_rows, table.cells, copy).run(n_tasks)
@@ -55,6 +56,12 @@ def list_rows(ranks: Ranks) -> SparseRows:
     rows = SparseRows(ranks, first, np.empty(ranks.n_entries.sum(), np.int64))
     Call(_list_rows, rows, is_long=True)()
     return rows
+
+
+def _allocate(shape: tuple[int, int], dtype: type[np.generic]) -> NDArray[Any]:
+    """With room after it for a load to run over."""
+    size = shape[0] * shape[1]
+    return zeros_aligned((size + CACHE_LINE,), dtype)[:size].reshape(shape)
 
 
 class _Copy(NamedTuple):

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from bosky.binning.ranks import row_of
 from bosky.runtime.compiler import kernel
+from bosky.runtime.lanes import lanes_where, largest_of, lowest_bit
+from bosky.runtime.vectors import maximum, minimum
 
 COUNT, WEIGHT, FIRST_SLOT = 0, 1, 2
 # A sum that was found by subtraction and is below this share of the whole may really be zero.
@@ -141,9 +143,22 @@ def add(sums: NDArray[np.float64], more: NDArray[np.float64], factor: float) -> 
 @kernel
 def is_allowed(targets: Targets, count: float, weight: float) -> bool:
     """Whether both sides are large enough, if one has this many rows and this weight."""
-    terms, total = targets.terms[0], targets.total
-    has_rows = min(count, total[COUNT] - count) >= terms.min_rows
-    return bool(has_rows and min(weight, total[WEIGHT] - weight) >= terms.least_weight)
+    return bool(are_allowed(targets.terms[0], targets.total, count, weight))
+
+
+@kernel
+def are_allowed(terms: Any, total: NDArray[np.float64], count: Any, weight: Any) -> Any:
+    """For numbers or for vectors."""
+    has_rows = minimum(count, total[COUNT] - count) >= terms.min_rows
+    return has_rows & (minimum(weight, total[WEIGHT] - weight) >= terms.least_weight)
+
+
+@kernel
+def first_of_best(gains: Any, tie: float) -> tuple[int, float]:
+    """The first lane of a vector that ties with the largest gain, and that gain."""
+    gains = maximum(gains, -math.inf)  # Not NaN.
+    best = largest_of(gains)
+    return lowest_bit(lanes_where(gains >= best - tie)), best
 
 
 @kernel

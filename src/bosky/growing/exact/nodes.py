@@ -9,6 +9,7 @@ from bosky.model.forest import Forest
 from bosky.runtime.compiler import kernel
 
 NONE = -1
+AHEAD = 24  # How far past a node's rows a vector or a prefetch may look.
 
 NODE = np.dtype(
     [
@@ -29,7 +30,8 @@ NODE = np.dtype(
         ("priority", np.float64),
         # Its best split so far.
         ("gain", np.float64),
-        ("last_left", np.int64),  # A rank.
+        ("last_left", np.int64),  # The ranks on either side of a best cut.
+        ("first_right", np.int64),
         ("threshold", np.float64),
         ("first_word", np.int64),
         ("n_words", np.int64),  # Of its set of levels.

@@ -13,7 +13,7 @@ from bosky.growing.exact.limits import Limits
 
 # Nanoseconds for an entry: to keep it in order through a split, to fetch it in order, to pass over
 # it in looking for a node's, and to scan it.
-KEEPING_COST, FETCHING_COST, FILTERING_COST, SCANNING_COST = 0.9, 10.0, 0.4, 0.8
+KEEPING_COST, FETCHING_COST, FILTERING_COST, SCANNING_COST = 0.6, 10.0, 0.4, 0.6
 SUMMING_COST, BUCKET_COST = 0.25, 4.0  # To sum a row into a histogram, and to search a bucket.
 MOST_HISTOGRAM_BYTES = 2**27
 

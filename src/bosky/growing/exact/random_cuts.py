@@ -16,13 +16,15 @@ from bosky.growing.exact.criteria import (
     FIRST_SLOT,
     WEIGHT,
     Targets,
+    are_allowed,
+    first_of_best,
     gain_of,
     set_total,
 )
 from bosky.growing.exact.nodes import NONE, Tree
 from bosky.growing.exact.summary import origin_of
 from bosky.runtime.compiler import kernel
-from bosky.runtime.lanes import lane_numbers, lanes_where, largest_of, lowest_bit, with_lane
+from bosky.runtime.lanes import lane_numbers, lanes_where, with_lane
 from bosky.runtime.memory import zeros_aligned
 from bosky.runtime.random import derive
 from bosky.runtime.vectors import (
@@ -149,19 +151,14 @@ def choose_lane(targets: Targets, tree: Tree, batch: Batch, index: int, varied: 
         for slot in range(FIRST_SLOT, len(sums)):
             excess = load(sums, LANES * slot) * whole - a * total[slot]
             gains += excess * excess
-        is_allowed = (
-            (minimum(a, whole - a) >= terms.least_weight)
-            & (minimum(counts, total[COUNT] - counts) >= terms.min_rows)
-            & (repeat(varied) >> lane_numbers() & 1 > 0)
-        )
+        is_varied = repeat(varied) >> lane_numbers() & 1 > 0
+        is_allowed = is_varied & are_allowed(terms, total, counts, a)
         gains = select(is_allowed, gains / (a * (whole - a) * whole), -math.inf)
-    gains = maximum(gains, -math.inf)  # Not NaN.
-    best = largest_of(gains)
+    lane, best = first_of_best(gains, terms.tie)
     if not best > node.gain:
         return NONE
-    lane = lowest_bit(lanes_where(gains >= best - terms.tie))
-    node.gain = lane_of(gains, lane) + terms.tie
-    return int(lane)
+    node.gain = best + terms.tie
+    return lane
 
 
 @kernel

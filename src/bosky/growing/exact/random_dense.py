@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bosky.growing.exact.by_row import DenseRows
 from bosky.growing.exact.criteria import COUNT, FIRST_SLOT, WEIGHT, Targets
-from bosky.growing.exact.nodes import NONE, Tree, mirror
+from bosky.growing.exact.nodes import AHEAD, NONE, Tree, mirror
 from bosky.growing.exact.random_cuts import (
     Batch,
     add_targets,
@@ -27,14 +27,15 @@ from bosky.growing.exact.random_cuts import (
     varied_lanes,
 )
 from bosky.runtime.compiler import kernel
-from bosky.runtime.gathering import gather
+from bosky.runtime.gathering import gather, gather_near
 from bosky.runtime.intrinsics import prefetch, signed
 from bosky.runtime.lanes import lanes_where, widen
-from bosky.runtime.memory import zeros_aligned
+from bosky.runtime.memory import CACHE_LINE, zeros_aligned
 from bosky.runtime.vectors import LANES, lane_of, load, maximum, minimum, repeat, select, store
 
-MOST_KEPT_ROWS = 2**13
-AHEAD = 32  # Rows that are on their way from memory.
+MOST_KEPT_ROWS = 2**17
+CACHED_ROWS = 256  # The parent of so small a node has left its rows close at hand.
+SHORT_ROW_BYTES = 128  # Reading such a row again costs less than keeping its values.
 
 
 class DenseWork(NamedTuple):
@@ -42,8 +43,10 @@ class DenseWork(NamedTuple):
     kept: NDArray[np.float64]  # (rows, lanes): what the first pass read, if the node has no more.
 
     @classmethod
-    def make(cls, rows: DenseRows, n_rows: int) -> "DenseWork":
-        return cls(rows, zeros_aligned((min(n_rows, MOST_KEPT_ROWS), LANES), np.float64))
+    def make(cls, rows: DenseRows) -> "DenseWork":
+        cells = rows.narrow if len(rows.narrow) else rows.wide
+        n_kept = min(len(cells), MOST_KEPT_ROWS) if cells[0].nbytes > SHORT_ROW_BYTES else 0
+        return cls(rows, zeros_aligned((n_kept, LANES), np.float64))
 
 
 @kernel
@@ -62,7 +65,7 @@ def try_dense_cuts(
     low, high, has_missing = repeat(math.inf), repeat(-math.inf), repeat(0.0)
     is_kept = stop - start <= len(work.kept)
     for i in range(start, stop):
-        values = _read(work.rows, tree, i, columns, is_kept)
+        values = _read(work.rows, tree, i, columns, stop - start > CACHED_ROWS)
         if is_kept:
             store(work.kept, LANES * (i - start), values)
         low, high = minimum(values, low), maximum(values, high)
@@ -75,7 +78,8 @@ def try_dense_cuts(
     # The sides go to the half that does not hold those of the best cut so far.
     is_taken = (node.column != NONE) & (node.first_side == start)
     first_side = select(is_taken, mirror(tree, start), start)
-    _sum_right_sides(work, batch, targets, tree, start, stop, first_side, columns, cut)
+    is_plain = lanes_where(n_levels + has_missing > 0.0) == 0
+    _sum_right_sides(work, batch, targets, tree, start, stop, first_side, columns, cut, is_plain)
     lane = choose_lane(targets, tree, batch, index, varied)
     if lane == NONE:
         return varied
@@ -102,6 +106,7 @@ def _sum_right_sides(
     first_side: int,
     columns: Any,
     cut: Any,
+    is_plain: bool,
 ) -> None:
     is_kept, has_category = stop - start <= len(work.kept), lanes_where(cut[2]) > 0
     counts = weights = amounts = repeat(0.0)
@@ -113,8 +118,8 @@ def _sum_right_sides(
         if is_kept:
             values = load(work.kept, LANES * (i - start))
         else:
-            values = _read(work.rows, tree, i, columns, False)
-        is_right = goes_right(values, cut, has_category)
+            values = _read(work.rows, tree, i, columns, stop - start > CACHED_ROWS)
+        is_right = values > cut[0] if is_plain else goes_right(values, cut, has_category)
         tree.sides[first_side + i - start] = lanes_where(is_right)
         own = select(is_right, repeat(tree.weights[i]), 0.0)
         counts, weights = select(is_right, counts + 1.0, counts), weights + own
@@ -129,15 +134,23 @@ def _sum_right_sides(
 
 
 @kernel
-def _read(rows: DenseRows, tree: Tree, place: int, columns: Any, is_near: bool) -> Any:
-    first = signed(tree.rows[place]) * tree.n_columns
-    if not is_near:
-        later = signed(tree.rows[minimum(place + AHEAD, len(tree.rows) - 1)]) * tree.n_columns
-        for lane in range(2):
-            if len(rows.narrow):
-                prefetch(rows.narrow, later + lane_of(columns, lane))
-            else:
-                prefetch(rows.wide, later + lane_of(columns, lane))
+def _read(rows: DenseRows, tree: Tree, place: int, columns: Any, looks_ahead: bool) -> Any:
     if len(rows.narrow):
-        return widen(gather(rows.narrow, first, columns))
-    return gather(rows.wide, first, columns)
+        return widen(_read_from(rows.narrow, tree, place, columns, looks_ahead))
+    return _read_from(rows.wide, tree, place, columns, looks_ahead)
+
+
+@kernel
+def _read_from(cells: NDArray[Any], tree: Tree, place: int, columns: Any, looks_ahead: bool) -> Any:
+    n_columns, per_line = tree.n_columns, CACHE_LINE // cells.itemsize
+    if looks_ahead:
+        later = signed(tree.rows[place + AHEAD]) * n_columns
+        if n_columns > 4 * per_line:
+            for lane in range(LANES):
+                prefetch(cells, later + lane_of(columns, lane))
+        else:
+            prefetch(cells, later)
+            for line in range(1, 5):
+                if n_columns > (line - 1) * per_line + per_line // 2:
+                    prefetch(cells, later + minimum(line * per_line, n_columns - 1))
+    return gather_near(cells, signed(tree.rows[place]) * n_columns, columns, n_columns)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from bosky.growing.exact.columns import Columns
 from bosky.growing.exact.criteria import Targets
 from bosky.growing.exact.limits import Limits
-from bosky.growing.exact.nodes import NODE, RUN, STATE, Tree
+from bosky.growing.exact.nodes import AHEAD, NODE, RUN, STATE, Tree
 from bosky.growing.exact.writing import allocate_trees
 from bosky.runtime.vectors import LANES
 
@@ -20,7 +20,7 @@ def make_tree(table: Columns, limits: Limits, targets: Targets, width: int) -> T
     (n_rows, n_outputs), n_columns = targets.values.shape, table.table.n_columns
     n_leaves = min(n_rows // limits.min_rows_in_leaf, limits.max_leaves, SPARE_BYTES // 16 // width)
     n_nodes = 2 * min(n_leaves, 2 ** min(limits.max_depth, 40)) + 1
-    most_words, half = -(-int(table.n_levels.max()) // 64), n_rows + LANES
+    most_words, half = -(-int(table.n_levels.max()) // 64), n_rows + AHEAD
     n_words = most_words + 1 + (n_nodes if most_words else 0)
     return Tree(
         state=np.zeros(1, STATE),

@@ -4,6 +4,7 @@ For columns of many values, the two common criteria have loops of their own, whi
 in registers and divide only when a cut beats the best so far.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,24 @@ from bosky.growing.exact.criteria import (
     WEIGHT,
     Targets,
     add_entries,
+    are_allowed,
+    first_of_best,
     has_one_label,
     improves,
     is_allowed,
 )
 from bosky.growing.exact.nodes import NONE
 from bosky.runtime.compiler import kernel
-from bosky.runtime.vectors import minimum
+from bosky.runtime.gathering import gather_pairs
+from bosky.runtime.lanes import (
+    lane_numbers,
+    lanes_where,
+    load_first,
+    running_sums,
+    shift_in,
+    with_lane,
+)
+from bosky.runtime.vectors import LANES, convert, lane_of, load, minimum, repeat, select
 
 # Entries of equal rank are moved together if there are more than this to a rank, on average.
 MIN_STRETCH = 30
@@ -59,24 +71,50 @@ def scan(
 def scan_numbers(
     targets: Targets, entries: NDArray[np.int64], rank: int, left: NDArray[np.float64], node: Any
 ) -> int:
-    stats, whole = targets.stats, targets.total[WEIGHT]
-    mean = targets.total[FIRST_SLOT] / whole
-    count, weight, amount = left[COUNT], left[WEIGHT], left[FIRST_SLOT]
-    best, found = node.gain / whole, NONE
-    for i in range(len(entries)):
-        entry = entries[i]
-        excess, product = amount - mean * weight, weight * (whole - weight)
-        # One test for both, since whether the rank changes may be unpredictable.
-        is_better = (excess * excess > best * product) & (rank_of(entry) != rank)
-        if is_better and is_allowed(targets, count + i, weight):
-            best, found = excess * excess / product + targets.terms[0].tie / whole, i
-        rank = rank_of(entry)
-        weight += stats[row_of(entry), 0]
-        amount += stats[row_of(entry), 1]
-    left[COUNT], left[WEIGHT], left[FIRST_SLOT] = count + len(entries), weight, amount
+    """A lane for each entry, which tries the cut before it."""
+    total, terms = targets.total, targets.terms[0]
+    whole, mean = total[WEIGHT], total[FIRST_SLOT] / total[WEIGHT]
+    weights, amounts, ranks = repeat(left[WEIGHT]), repeat(left[FIRST_SLOT]), repeat(rank)
+    best, tie, found = node.gain / whole, terms.tie / whole, NONE
+    for i in range(0, len(entries), LANES):
+        own_ranks, own_weights, own_amounts = _read_lanes(targets, entries, i)
+        weights_after = weights + running_sums(own_weights)
+        amounts_after = amounts + running_sums(own_amounts)
+        weight = shift_in(weights, weights_after)
+        excess, product = (
+            shift_in(amounts, amounts_after) - mean * weight,
+            weight * (whole - weight),
+        )
+        is_better = (own_ranks > shift_in(ranks, own_ranks)) & (excess * excess > best * product)
+        if lanes_where(is_better):
+            count = convert(lane_numbers(), np.float64) + (left[COUNT] + i)
+            is_better = is_better & are_allowed(terms, total, count, weight)
+            if lanes_where(is_better):
+                gains = select(is_better, excess * excess / product, -math.inf)
+                lane, gain = first_of_best(gains, tie)
+                best, found = gain + tie, i + lane
+        weights = repeat(lane_of(weights_after, LANES - 1))
+        amounts, ranks = repeat(lane_of(amounts_after, LANES - 1)), own_ranks
+    left[COUNT] += len(entries)
+    left[WEIGHT], left[FIRST_SLOT] = lane_of(weights, 0), lane_of(amounts, 0)
     if found != NONE:
         node.gain = best * whole
     return found
+
+
+@kernel
+def _read_lanes(targets: Targets, entries: NDArray[np.int64], start: int) -> Any:
+    """Ranks, weights and amounts, which are all zero past the last entry."""
+    offsets, count = lane_numbers(), len(entries) - start
+    if count >= LANES:
+        for lane in range(LANES):
+            offsets = with_lane(offsets, lane, 2 * row_of(entries[start + lane]))
+        weights, amounts = gather_pairs(targets.stats, offsets)
+        return load(entries, start) >> 32, weights, amounts
+    own, is_own = load_first(entries, start, count), lane_numbers() < count
+    rows = own & 2**32 - 1
+    weights, amounts = gather_pairs(targets.stats, rows + rows)
+    return own >> 32, select(is_own, weights, 0.0), select(is_own, amounts, 0.0)
 
 
 @kernel

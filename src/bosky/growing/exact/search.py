@@ -21,7 +21,7 @@ from bosky.growing.exact.runs import fetch_run, partition_runs, reads_table, sta
 from bosky.growing.exact.steps import end_search, split, start_search, take_next
 from bosky.growing.exact.subsets import find_subset, sum_levels
 from bosky.growing.exact.summary import origin_of
-from bosky.growing.exact.thresholds import find_best_cut
+from bosky.growing.exact.thresholds import find_best_cut, set_threshold
 from bosky.growing.exact.work import Work
 from bosky.runtime.compiler import kernel, task
 
@@ -49,6 +49,7 @@ def grow_by_best_cuts(
             n_live = _search_node(ranks, lookup, targets, tree, work, limits, index)
             if not end_search(targets, tree, limits, index, n_live):
                 continue
+        set_threshold(ranks, node)
         mark_cut(ranks, lookup, tree, work, node)
         first = split(targets, tree, limits, index)
         left, right = tree.nodes[first], tree.nodes[first + 1]

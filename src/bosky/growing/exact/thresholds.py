@@ -60,15 +60,23 @@ def find_best_cut(
             found = scan(targets, stretch, low, left, node)
             if found != NONE:
                 below = rank_of(stretch[found - 1]) if found else low
-                set_cut(ranks, node, column, below, rank_of(stretch[found]), side)
+                set_cut(node, column, below, rank_of(stretch[found]), side)
             high = default_rank if has_default and not is_above else MISSING_RANK
             if (high != MISSING_RANK or side == 0) and improves(targets, node, left):
                 low = rank_of(stretch[len(stretch) - 1]) if len(stretch) else low
-                set_cut(ranks, node, column, low, high, side)
+                set_cut(node, column, low, high, side)
 
 
 @kernel
-def set_cut(ranks: Ranks, node: Any, column: int, low: int, high: int, missing_left: int) -> None:
-    values = ranks.values[ranks.first[column] :]
-    node.column, node.last_left, node.missing_left, node.n_words = column, low, missing_left, 0
-    node.threshold = math.inf if high == MISSING_RANK else between(values[low], values[high])
+def set_cut(node: Any, column: int, low: int, high: int, missing_left: int) -> None:
+    node.column, node.last_left, node.first_right = column, low, high
+    node.missing_left, node.n_words = missing_left, 0
+
+
+@kernel
+def set_threshold(ranks: Ranks, node: Any) -> None:
+    """Only for the cut that wins, since its two values are seldom in cache."""
+    values, high = ranks.values[ranks.first[node.column] :], node.first_right
+    if node.n_words == 0:
+        low = values[node.last_left]
+        node.threshold = math.inf if high == MISSING_RANK else between(low, values[high])
