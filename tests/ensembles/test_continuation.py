@@ -88,6 +88,21 @@ def test_training_resumes_from_a_checkpoint(tmp_path):
     assert (resumed.predict(X) == BoskyRegressor(10, **SAMPLING).fit(X, y).predict(X)).all()
 
 
+@pytest.mark.parametrize("n_bytes", [0, 9000])
+def test_dart_gives_the_same_model_when_it_cannot_remember_leaves(n_bytes, monkeypatch):
+    (X, y), (X_valid, y_valid) = make_frame(300), make_frame(100, seed=1)
+    edges, settings = np.quantile(y, [0.3, 0.6]), {"subsample": 0.7, "num_parallel_tree": 2}
+    dart = BoskyClassifier(12, booster="dart", rate_drop=0.1, **settings)
+
+    def fit():
+        dart.fit(X, np.digitize(y, edges), eval_set=(X_valid, np.digitize(y_valid, edges)))
+        return dart.predict_margin(X).tolist(), dart.evals_result_
+
+    expected = fit()
+    monkeypatch.setattr("bosky.ensembles.boosting.dart.MAX_REMEMBERED_BYTES", n_bytes)
+    assert fit() == expected
+
+
 def test_dart_keeps_the_weights_of_its_best_round():
     (X, y), (X_valid, y_valid) = make_frame(300), make_frame(300, seed=1)
     dart = {"booster": "dart", "rate_drop": 0.1, "one_drop": True, "learning_rate": 0.8}

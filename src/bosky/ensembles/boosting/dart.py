@@ -1,5 +1,6 @@
 """DART: each round boosts a model from which some trees are dropped, and then rescales those."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,11 @@ from bosky.ensembles.boosting.newton_booster import NewtonBooster
 from bosky.ensembles.boosting.settings import Dropout
 from bosky.ensembles.draws import generator
 from bosky.model.forest import Forest
+from bosky.model.links import Floats
 from bosky.model.predictor import Predictor
+
+# Each row's leaf is remembered for as many trees as fit. Later ones must route the rows again.
+MAX_REMEMBERED_BYTES = 2**26
 
 
 class Drop(NamedTuple):
@@ -23,7 +28,21 @@ class DartBooster(NewtonBooster):
     """The grower keeps each tree's first weight, from which the drops lead to any later one."""
 
     _drops: tuple[Drop, ...] = ()
-    _weights: NDArray[np.float64] | None = None  # Of all the trees, as they stand.
+    _weights: Floats | None = None  # Of all the trees, as they stand.
+    _n_remembered_bytes = 0
+
+    @cached_property
+    def _leaves(self) -> dict[int, NDArray[np.unsignedinteger]]:
+        """Of all the rows, by the number of the tree."""
+        return {}
+
+    def _add_tree(self, number: int, weight: float) -> None:
+        super()._add_tree(number, weight)
+        leaves = self._grower.leaf_of_row
+        leaves = leaves.astype(np.min_scalar_type(leaves.max()))
+        self._n_remembered_bytes += leaves.nbytes
+        if self._n_remembered_bytes <= MAX_REMEMBERED_BYTES:
+            self._leaves[self._earlier_trees.n_trees + self._grower.forest.n_trees - 1] = leaves
 
     def _add_trees(self, weight: float = 1.0) -> Scores:
         dropout = self._settings.dropout
@@ -36,7 +55,8 @@ class DartBooster(NewtonBooster):
                 factor, weight = n_dropped / (n_dropped + rate), 1 / (n_dropped + rate)
             else:
                 factor = weight = 1 / (1 + rate)
-            withheld = self._predict(dropped, weights[dropped])
+            is_remembered = all(tree in self._leaves for tree in dropped.tolist())
+            withheld = (self._recall if is_remembered else self._predict)(dropped, weights[dropped])
             self._all_margins -= withheld
             super()._add_trees(weight)
             withheld *= factor
@@ -48,7 +68,7 @@ class DartBooster(NewtonBooster):
         self._weights = np.append(weights, np.full(self.trees_per_round, weight))
         return {}
 
-    def _draw(self, dropout: Dropout, weights: NDArray[np.float64]) -> NDArray[np.int64]:
+    def _draw(self, dropout: Dropout, weights: Floats) -> NDArray[np.int64]:
         random = generator(self._settings.seed, "drops", self.n_rounds)
         if not len(weights) or random.random() < dropout.skip_drop:
             return np.empty(0, np.int64)
@@ -59,9 +79,16 @@ class DartBooster(NewtonBooster):
             return random.choice(len(odds), 1, p=odds / odds.sum())
         return dropped
 
-    def _predict(
-        self, trees: NDArray[np.int64], weights: NDArray[np.float64]
-    ) -> NDArray[np.float64]:
+    def _recall(self, trees: NDArray[np.int64], weights: Floats) -> Floats:
+        """What `_predict` gives, to the bit."""
+        new, steps = self._grower.forest.arrays, np.zeros(self._all_margins.shape)
+        for tree, weight in zip(trees.tolist(), weights.tolist(), strict=True):
+            own = tree - self._earlier_trees.n_trees
+            values = weight * new.value[new.first_node[own] : new.first_node[own + 1], 0]
+            steps[new.output[own]] += values.take(self._leaves[tree])
+        return steps
+
+    def _predict(self, trees: NDArray[np.int64], weights: Floats) -> Floats:
         """What these trees add to the margins of all the rows."""
         earlier, new = self._earlier_trees, self._grower.forest.arrays
         forest = new.take(trees[trees >= earlier.n_trees] - earlier.n_trees)

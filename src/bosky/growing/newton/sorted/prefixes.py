@@ -10,7 +10,9 @@ from bosky.binning.sketch import choose_quantiles
 from bosky.growing.newton.merit import Terms
 from bosky.growing.newton.sums import hessian_of
 from bosky.runtime.compiler import kernel
-from bosky.runtime.vectors import LANES
+from bosky.runtime.vectors import LANES, convert, count_true, load, store
+
+TIED_RUN = 64  # Entries taken one by one after a tie, since ties come in company.
 
 
 class Prefixes(NamedTuple):
@@ -42,15 +44,22 @@ def sum_by_key(
     There are no keys if the entries are too light for a child, since one side has only those.
     """
     sums, keys = prefixes.sums[worker], prefixes.keys[worker]
-    n_read, running, last, key = len(entries), 0, -1, -1
-    for i in range(len(entries)):
-        entry = entries[i]
-        if rank_of(entry) >= missing_key:
-            n_read = i
-            break
-        last += rank_of(entry) != key
-        key, running = rank_of(entry), running + pairs[row_of(entry)]
-        sums[last], keys[last] = running, key
+    n_read, running, last, key = 0, 0, -1, -1
+    while n_read < len(entries) and rank_of(entries[n_read]) < missing_key:
+        if n_read and _rises_on(entries, n_read, missing_key):  # No ties need to be merged.
+            store(keys, last + 1, convert(rank_of(load(entries, n_read)), np.int32))
+            for i in range(LANES):
+                running += pairs[row_of(entries[n_read + i])]
+                sums[last + 1 + i] = running
+            n_read, last, key = n_read + LANES, last + LANES, rank_of(entries[n_read + LANES - 1])
+            continue
+        for _ in range(min(TIED_RUN if n_read else 1, len(entries) - n_read)):
+            entry = entries[n_read]
+            if rank_of(entry) >= missing_key:
+                break
+            last, n_read = last + (rank_of(entry) != key), n_read + 1
+            key, running = rank_of(entry), running + pairs[row_of(entry)]
+            sums[last], keys[last] = running, key
     default = terms.total - running
     while n_read < len(entries) and rank_of(entries[n_read]) == missing_key:
         default, n_read = default - pairs[row_of(entries[n_read])], n_read + 1
@@ -70,6 +79,15 @@ def sum_by_key(
         return n_read, last + 1
     sums[at], keys[at] = default + (sums[at - 1] if at else 0), default_key
     return n_read, last + 2
+
+
+@kernel
+def _rises_on(entries: NDArray[np.int64], start: int, missing_key: int) -> bool:
+    """Whether a whole vector of present entries follows, each above the one before."""
+    if start + LANES > len(entries):
+        return False
+    keys, before = rank_of(load(entries, start)), rank_of(load(entries, start - 1))
+    return bool(count_true((before < keys) & (keys < missing_key)) == LANES)
 
 
 @kernel
