@@ -32,7 +32,7 @@ class DartBooster(NewtonBooster):
     _n_remembered_bytes = 0
 
     @cached_property
-    def _leaves(self) -> dict[int, NDArray[np.unsignedinteger]]:
+    def _leaves(self) -> dict[int, NDArray[np.integer]]:
         """Of all the rows, by the number of the tree."""
         return {}
 
