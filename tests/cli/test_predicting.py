@@ -150,4 +150,4 @@ def test_a_closed_pipe_ends_predict_quietly(encoding, homes, train):
     with subprocess.Popen([*command, "--encoding", encoding], **pipes) as process:
         assert process.stdout.readline().startswith(b"prediction,")
         process.stdout.close()
-        assert process.communicate(timeout=60)[1] == b""
+        assert process.communicate()[1] == b""

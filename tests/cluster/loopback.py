@@ -9,12 +9,19 @@ import dask.dataframe as dd
 import numpy as np
 from distributed import Client, LocalCluster, Security
 
+PATIENCE = 300  # Seconds. Only a hang takes so long, however busy the machine is.
+SETTINGS = {
+    "distributed.scheduler.work-stealing": False,
+    "distributed.comm.timeouts.tcp": f"{PATIENCE}s",
+}
+
 
 @contextlib.contextmanager
 def start_cluster(n_workers, folder):
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": folder}
+    options["memory_limit"] = None  # Dask would pause a worker on a small machine.
     with (
-        dask.config.set({"distributed.scheduler.work-stealing": False}),
+        dask.config.set(SETTINGS),
         LocalCluster(
             n_workers=n_workers, threads_per_worker=2, security=Security.temporary(), **options
         ) as cluster,

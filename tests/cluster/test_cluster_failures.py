@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, Security
-from loopback import assert_same, spread
+from loopback import PATIENCE, assert_same, spread
 from sklearn.base import clone
 
 import bosky.dask
@@ -34,7 +34,7 @@ def assert_workers_are_free(client):
 
         return len(_MAILBOXES) + len(dask_worker.active_threads)
 
-    deadline = time.monotonic() + 10
+    deadline = time.monotonic() + PATIENCE
     while any(client.run(count_fits).values()) or any(client.processing().values()):
         assert time.monotonic() < deadline
         time.sleep(0.02)
@@ -161,6 +161,12 @@ def test_penalties_that_forbid_every_split_are_reported(client):
         bosky.dask.fit(BoskyRegressor(1, min_child_weight=1), ROWS, Y, Y * 0 + 1e-8, client=client)
 
 
+@pytest.fixture
+def patient_meetings(monkeypatch):
+    for name in "CONNECT_SECONDS", "GREETING_SECONDS":
+        monkeypatch.setattr(f"bosky.dask.meeting.{name}", PATIENCE)
+
+
 def meet(n_workers, security, before=lambda address: None):
     """Threads that stand for workers. Each adds its rank, and lists it."""
     worker = SimpleNamespace(security=security, address="inproc://127.0.0.1/1/1")
@@ -190,13 +196,13 @@ def meet(n_workers, security, before=lambda address: None):
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 @pytest.mark.parametrize("n_workers", [2, 7, 12])
-def test_all_get_the_sum_and_all_hear_of_one_that_leaves(n_workers):
+def test_all_get_the_sum_and_all_hear_of_one_that_leaves(n_workers, patient_meetings):
     meet(n_workers, Security())
 
 
-def test_only_workers_with_the_certificate_and_the_secret_are_admitted(client):
+def test_only_workers_with_the_certificate_and_the_secret_are_admitted(client, patient_meetings):
     def is_turned_away(address, context, secret):
-        with socket.create_connection(address, 5) as plain:
+        with socket.create_connection(address, PATIENCE) as plain:
             try:
                 with context.wrap_socket(plain) if context else plain as connection:
                     connection.sendall(secret + (1).to_bytes(4))

@@ -1,6 +1,7 @@
 """The memory limit holds, and a full disk is an error."""
 
 import errno
+import gc
 import resource
 import subprocess
 import sys
@@ -16,6 +17,14 @@ from bosky.runtime.spill import spilling
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
 MEGABYTE = 2**20
+
+
+@pytest.fixture(autouse=True)
+def no_collector():
+    """Scratch files must be freed at once, so a cycle that holds one fails every time."""
+    gc.disable()
+    yield
+    gc.enable()
 
 
 def count_files(folder):
