@@ -1,7 +1,11 @@
 """`bosky warmup`: runs each learner on small tables, which compiles its kernels for good."""
 
+import os
 import warnings
 from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
 
@@ -14,6 +18,9 @@ from bosky.cli.examples import Examples
 from bosky.cli.flags import Learner, Task
 from bosky.cli.learners import fit, make_estimator
 from bosky.cli.scores import predict_for_scoring, score
+from bosky.model.file import load
+from bosky.model.formats.lightgbm_spans import locate_trees
+from bosky.runtime.spill import spilling
 
 _THREADS = 2
 _FEW = {"n_estimators": 3}
@@ -42,7 +49,22 @@ def run_warmup() -> None:
             if model.link != "median":  # A median is no sum, so it has no SHAP values.
                 model.shap_values(few)
             advance(1)
+        _use_files()
     say(f"Every learner is compiled and ready. That took {perf_counter() - start:.1f} s.")
+
+
+def _use_files() -> None:
+    """Each kind of model file, and the allocator of scans."""
+    X = np.random.default_rng(0).random((2000, 3))
+    estimator = make_estimator(Learner.BOOST, Task.REGRESSION, {"n_estimators": 20}, 0, 1)
+    with TemporaryDirectory(prefix="bosky-") as folder:
+        with spilling(Path(folder), 2**30) if os.name == "posix" else nullcontext():
+            model = estimator.fit(X, X.sum(axis=1)).model_
+        for name, write in ("m", model.save), ("m.json", model.export), ("m.ubj", model.export):
+            write(Path(folder, name))
+            load(Path(folder, name))
+    # LightGBM's files need no other kernel of their own.
+    locate_trees(b"tree\nTree=0\nnum_leaves=1\nend of trees")
 
 
 def _list_fits() -> Iterator[tuple[Learner, dict[str, Any], Task, Examples]]:
@@ -96,6 +118,7 @@ def _make_table(n_rows: int) -> tuple[Any, Any]:
         "gaps": np.where(gaps > 1, np.nan, second),
         "count": levels % 7,
         "category": levels.astype(str),
+        "code": random.integers(n_rows // 200, size=n_rows).astype(str),
         "flag": (levels % 2).astype(str),
         "date": random.integers(20_000, size=n_rows).astype("M8[D]"),
     }
