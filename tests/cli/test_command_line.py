@@ -100,7 +100,7 @@ for learner in Learner:
 assert not main("train homes.csv --target price --out m".split())
 assert not main("predict m homes.csv --out p.csv --shap --interval 0.9".split())
 assert not main("train homes.csv --target area --out m --set objective=reg:gamma".split())
-assert not main("train homes.csv --target sold --out m --set derived_columns=false".split())
+assert not main("train homes.csv --target sold --out m --ignore listed --set effort=0".split())
 assert not main("export m m.json".split()) and not main("predict m.json homes.csv".split())
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -56,10 +56,10 @@ def run_warmup() -> None:
 def _use_files() -> None:
     """Each kind of model file, and the allocator of scans."""
     X = np.random.default_rng(0).random((2000, 3))
-    estimator = make_estimator(Learner.BOOST, Task.REGRESSION, {"n_estimators": 20}, 0, 1)
+    estimator = make_estimator(Learner.BOOST, Task.CLASSIFICATION, {"n_estimators": 20}, 0, 1)
     with TemporaryDirectory(prefix="bosky-") as folder:
         with spilling(Path(folder), 2**30) if os.name == "posix" else nullcontext():
-            model = estimator.fit(X, X.sum(axis=1)).model_
+            model = estimator.fit(X, X.sum(axis=1) > 1).model_
         for name, write in ("m", model.save), ("m.json", model.export), ("m.ubj", model.export):
             write(Path(folder, name))
             load(Path(folder, name))
