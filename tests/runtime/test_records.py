@@ -108,3 +108,9 @@ def test_python_cannot_call_a_kernel():
 def test_aligned_arrays_start_on_a_cache_line(shape):
     arrays = [zeros_aligned(shape, np.int16) for _ in range(8)]
     assert {(a.shape, a.dtype.name, address_of(a) % 64) for a in arrays} == {(shape, "int16", 0)}
+
+
+def test_an_address_is_the_one_that_numpy_gives():
+    cube = np.ones((3, 4, 5))
+    for array in cube, cube[1:, ::-1], cube[:0], np.broadcast_to(cube, (2, 3, 4, 5)):
+        assert address_of(array) == array.ctypes.data

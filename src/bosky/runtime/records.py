@@ -4,6 +4,7 @@ Numba passes a tuple field by field and unboxes it on every call. A record is wr
 8-byte slots, so calls cost nothing and kernels that take dozens of arrays compile quickly.
 """
 
+import ctypes
 import hashlib
 import operator
 import struct
@@ -26,7 +27,8 @@ _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 
 def address_of(array: np.ndarray) -> int:
     """Where the array's first element lies in memory."""
-    return array.ctypes.data
+    # NumPy's C API puts the pointer straight after the object's header. `array.ctypes` is slow.
+    return ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value
 
 
 class Packed:
@@ -41,7 +43,8 @@ class Packed:
 def pack(value: Any, slots: list[int]) -> Layout:
     """Append `value` to `slots`, as kernels will read it, and return its layout."""
     if isinstance(value, np.ndarray):
-        if not (value.flags.c_contiguous and value.flags.aligned):
+        flags = value.flags
+        if not (flags.c_contiguous and flags.aligned):
             raise TypeError("The arrays of a record must be C-contiguous and aligned.")
         slots += (address_of(value), *value.shape)
         return value.dtype, value.ndim

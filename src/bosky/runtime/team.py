@@ -23,6 +23,8 @@ IDLE_SECONDS = 0.05
 _ARGUMENTS = (ctypes.c_void_p,) * (4 + MAX_RECORDS)
 _RELEASING_GIL = ctypes.CFUNCTYPE(ctypes.c_int32, *_ARGUMENTS)
 _HOLDING_GIL = ctypes.PYFUNCTYPE(ctypes.c_int32, *_ARGUMENTS)
+# With no declared argument types, ctypes converts nothing that is already a reference.
+_UNCHECKED = ctypes.PYFUNCTYPE(ctypes.c_int32)
 
 
 def count_threads(n_jobs: int | None) -> int:
@@ -77,8 +79,7 @@ class Call:
 
         It keeps the GIL, and returns a status that is positive if a bounds check failed.
         """
-        # With no declared argument types, ctypes converts nothing that is already a reference.
-        function = ctypes.PYFUNCTYPE(ctypes.c_int32)(int(self._slots[0]))
+        function = _UNCHECKED(int(self._slots[0]))
         addresses = self._output, self._output + 8, 0, 0, *self._pointers[: len(self._records)]
         null = ctypes.c_char.from_address(0)
         return partial(function, *(ctypes.byref(null, address) for address in addresses))

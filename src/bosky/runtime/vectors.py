@@ -80,11 +80,12 @@ def _lower_load(context: Any, builder: Any, signature: Any, arguments: Any) -> A
 
 @intrinsic
 def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
-    """`array[index : index + LANES] = value`."""
+    """`array[index : index + lanes] = value`, for a vector, or for a number in all of LANES."""
+    kind = VectorType(array.dtype, getattr(value, "lanes", LANES))
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pointer = item_pointer(context, builder, signature, arguments, LANES)
-        vector = context.cast(builder, arguments[2], signature.args[2], VectorType(array.dtype))
+        pointer = item_pointer(context, builder, signature, arguments, kind.lanes)
+        vector = context.cast(builder, arguments[2], signature.args[2], kind)
         builder.store(vector, builder.bitcast(pointer, vector.type.as_pointer()), align=1)
 
     return types.void(array, index, value), lower

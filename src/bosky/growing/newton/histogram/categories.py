@@ -1,5 +1,7 @@
 """Orders a category's levels by their leaf values, after which the best subset is a prefix."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +12,7 @@ from bosky.runtime.vectors import (
     bits_of,
     convert,
     load,
+    load_many,
     maximum,
     minimum,
     select,
@@ -20,6 +23,7 @@ from bosky.runtime.vectors import (
 # The most levels that a split can set apart. Larger sets mostly fit noise.
 MAX_SET_SIZE = 63
 ABSENT = 2**31 - 1  # The key of a level without rows, which sorts last.
+TWO = 2 * LANES  # The keys at two positions.
 
 
 @kernel
@@ -78,6 +82,7 @@ def order_levels(
 @kernel
 def _sort_lanes(keys: NDArray[np.int32], count: int) -> None:
     """Batcher's merge exchange. Its comparisons are fixed, so it sorts all the lanes at once."""
+    store(keys, count * LANES, ABSENT)  # Positions are compared two at a time where they can be.
     top = 1
     while 2 * top < count:
         top *= 2
@@ -87,10 +92,19 @@ def _sort_lanes(keys: NDArray[np.int32], count: int) -> None:
         while span >= run:
             step, i = 0, offset  # `i` takes the positions whose bit `run` is that of `offset`.
             while i + distance < count:
-                low, high = load(keys, i * LANES), load(keys, (i + distance) * LANES)
-                store(keys, i * LANES, minimum(low, high))
-                store(keys, (i + distance) * LANES, maximum(low, high))
-                step += 1
+                low, high = i * LANES, (i + distance) * LANES
+                if run == 1:
+                    _exchange(keys, low, high, load(keys, low), load(keys, high))
+                else:
+                    lows, highs = load_many(keys, low, TWO), load_many(keys, high, TWO)
+                    _exchange(keys, low, high, lows, highs)
+                step += min(run, 2)
                 i = step + (step & -run) + offset
             span, offset, distance = span >> 1, run, span - run
         run >>= 1
+
+
+@kernel
+def _exchange(keys: NDArray[np.int32], low: int, high: int, first: Any, second: Any) -> None:
+    store(keys, low, minimum(first, second))
+    store(keys, high, maximum(first, second))

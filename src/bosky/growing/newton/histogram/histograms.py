@@ -1,4 +1,4 @@
-"""Sums the pairs of a node's rows by feature and bin. This is where most of the time goes."""
+"""Sums the pairs of a node's rows by feature and bin."""
 
 from typing import Any, NamedTuple
 
@@ -7,19 +7,19 @@ from numpy.typing import NDArray
 
 from bosky.growing.newton.batch import Batch
 from bosky.growing.newton.columns import Columns
+from bosky.growing.newton.histogram.filling import ALL_LANES, add_rows, gather_rows
 from bosky.growing.newton.histogram.layout import TILE_BYTES, Layout, cells_of_tile
 from bosky.growing.newton.histogram.members import add_to_books, complete_books, unpack_bundles
 from bosky.growing.newton.histogram.sparse import add_default_rows, add_entries
 from bosky.growing.newton.nodes import NONE, Tree
-from bosky.growing.newton.rows import PREFETCH_ROWS, SAMPLED, START, STOP, Rows
+from bosky.growing.newton.rows import SAMPLED, START, STOP, Rows
 from bosky.runtime.compiler import kernel, task
-from bosky.runtime.intrinsics import copy_bytes, prefetch, signed
+from bosky.runtime.intrinsics import signed
 from bosky.runtime.memory import zeros_aligned
 from bosky.runtime.vectors import LANES
 
 POOL_BYTES = 2**28
 CHUNK_ROWS = 2048  # Gathered at a time, and then read once for each group.
-ALL_LANES = 2**LANES - 1
 
 
 class Histograms(NamedTuple):
@@ -124,6 +124,7 @@ def add_block(
         first_entry = layout.sparse.first_entry[tile - layout.n_dense_tiles][first_row:]
         add_entries(cells, order[start:stop], block_pairs, first_entry, layout.sparse.cells)
         return
+    first_lanes = histograms.filled_lanes[first_group]
     has_all_rows = stop - start == rows.first_row[block + 1] - first_row
     for first in range(start, stop, CHUNK_ROWS):
         count = min(CHUNK_ROWS, stop - first)
@@ -132,64 +133,18 @@ def add_block(
         else:
             row_bytes = histograms.chunk_bytes[worker]
             pairs = histograms.chunk_pairs[worker][:count]
-            source, lanes = (
-                (order[first:], block_bytes, block_pairs, width),
-                histograms.filled_lanes[first_group],
-            )
-            # Constant arguments give the two common cases loops without a branch.
-            if width == LANES and not len(layout.books.source):
-                _gather(source, row_bytes, pairs, cells, lanes, False)
-            elif lanes == ALL_LANES:
-                _gather(source, row_bytes, pairs, cells, ALL_LANES, True)
+            source = order[first:], block_bytes, block_pairs, width
+            # With constant arguments, each case gets a loop without a branch.
+            is_read_again = width > LANES or len(layout.books.source) > 0
+            if first_lanes == ALL_LANES and is_read_again:
+                gather_rows(source, row_bytes, pairs, cells, ALL_LANES, True)
+            elif first_lanes == ALL_LANES:
+                gather_rows(source, row_bytes, pairs, cells, ALL_LANES, False)
             else:
-                _gather(source, row_bytes, pairs, cells, lanes, True)
-        for i in range(0 if has_all_rows else 1, width // LANES):
+                gather_rows(source, row_bytes, pairs, cells, 0, True)
+        for i in range(first_lanes == ALL_LANES and not has_all_rows, width // LANES):
             group = first_group + i
             group_cells = cells[layout.first_cell[group] - layout.first_cell[first_group] :]
             lanes = histograms.filled_lanes[group]
-            for row in range(len(pairs) if lanes else 0):
-                add_row(
-                    group_cells, row_bytes, np.uint64(row * width + i * LANES), pairs[row], lanes
-                )
+            add_rows(group_cells, row_bytes[i * LANES :], width, pairs, lanes)
         add_to_books(layout.books, tile, cells, row_bytes, width, pairs)
-
-
-@kernel
-def _gather(
-    source: tuple[NDArray[np.uint16], NDArray[np.uint8], NDArray[np.int64], int],
-    row_bytes: NDArray[np.uint8],
-    pairs: NDArray[np.int64],
-    cells: NDArray[np.int64],
-    lanes: int,
-    is_read_again: bool,
-) -> None:
-    """Bring scattered rows together, and fill the first group while waiting for them."""
-    order, block_bytes, block_pairs, width = source
-    for i in range(min(PREFETCH_ROWS, len(pairs))):
-        prefetch(block_bytes, signed(order[i]) * width)
-        prefetch(block_pairs, order[i])
-    for i in range(len(pairs)):
-        row, ahead = order[i], order[i + PREFETCH_ROWS]
-        prefetch(block_bytes, signed(ahead) * width)
-        prefetch(block_pairs, ahead)
-        pair, own_bytes = block_pairs[row], np.uint64(signed(row) * width)
-        if is_read_again:
-            prefetch(
-                block_bytes, signed(ahead) * width + TILE_BYTES - 1
-            )  # It may be in the next line.
-            copy_bytes(row_bytes, i * width, block_bytes, own_bytes, TILE_BYTES)
-            pairs[i] = pair
-        add_row(cells, block_bytes, own_bytes, pair, lanes)
-
-
-@kernel
-def add_row(
-    cells: NDArray[np.int64], row_bytes: NDArray[np.uint8], first: np.uint64, pair: int, lanes: int
-) -> None:
-    if lanes == ALL_LANES:
-        for lane in range(LANES):
-            cells[signed(row_bytes[first + np.uint64(lane)]) * LANES + lane] += pair
-    else:
-        for lane in range(LANES):
-            if lanes >> lane & 1:
-                cells[signed(row_bytes[first + np.uint64(lane)]) * LANES + lane] += pair

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from bosky.binning.features import MAX_BINS, MISSING_BIN
 from bosky.growing.newton.columns import Columns, is_allowed
+from bosky.growing.newton.histogram.filling import add_rows
 from bosky.growing.newton.histogram.group import Group
-from bosky.growing.newton.histogram.histograms import add_row
 from bosky.growing.newton.histogram.layout import Layout
 from bosky.growing.newton.nodes import NONE, Tree
 from bosky.growing.newton.rows import SAMPLED, START, STOP, Rows
@@ -137,8 +137,7 @@ def build_group(
     cells, lanes = small.cells[worker][: n_entries * LANES], (1 << len(picks)) - 1
     for i in range(len(cells)):
         cells[i] = 0
-    for i in range(n_rows):
-        add_row(cells, entries, np.uint64(i * LANES), small.pairs[worker, i], lanes)
+    add_rows(cells, entries, LANES, small.pairs[worker][:n_rows], lanes)
     return Group(cells, bins, features, directions, lanes, categories, n_category_entries)
 
 
