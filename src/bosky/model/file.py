@@ -49,4 +49,5 @@ def _read_parts(stream: Any) -> dict[str, Any]:
         raise ValueError(
             "it is not a bosky model file, nor LightGBM's text, nor XGBoost's JSON or UBJSON"
         )
-    return decode_parts(BufferedReader(stream))
+    with BufferedReader(stream) as buffered:  # Unlike `stream`, it fills a buffer of any size.
+        return decode_parts(buffered)
