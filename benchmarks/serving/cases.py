@@ -22,7 +22,7 @@ class Case:
     container: Literal["array", "frame", "sparse"] = "array"
     has_missing: bool = False
     has_categories: bool = False
-    batch_sizes: tuple[int, ...] = (10, 100, 1000, 50_000)  # 1 stands for `predict_one`.
+    batch_sizes: tuple[int, ...] = (10, 100, 1000, 20_000)  # 1 stands for `predict_one`.
 
     def draw(self, n_rows: int, seed: int) -> tuple[Any, np.ndarray]:
         if self.container == "sparse":
@@ -57,14 +57,14 @@ def draw_words(n_rows: int, seed: int) -> tuple[Any, np.ndarray]:
 
 CASES = {
     "depth-3": Case(3),
-    "depth-6": Case(6, batch_sizes=(1, 10, 100, 1000, 50_000)),
+    "depth-6": Case(6, batch_sizes=(1, 10, 100, 1000, 20_000)),
     "depth-8": Case(8),
-    "depth-12": Case(12, batch_sizes=(10, 100, 1000, 20_000)),
+    "depth-12": Case(12),
     "missing": Case(6, has_missing=True),
     "categories": Case(6, has_missing=True, has_categories=True),
     "frame": Case(6, "frame"),
-    "text-frame": Case(6, "frame", True, True, (1, 10, 100, 1000, 50_000)),
-    "sparse": Case(8, "sparse", batch_sizes=(10, 1000, 100_000)),
+    "text-frame": Case(6, "frame", True, True, (1, 10, 100, 1000, 20_000)),
+    "sparse": Case(8, "sparse", batch_sizes=(10, 1000, 20_000)),
 }
 
 

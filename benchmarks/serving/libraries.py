@@ -28,7 +28,7 @@ def train_xgboost(case: Case, X: Any, y: np.ndarray, folder: Path) -> Entrant:
     has_codes = case.has_categories and case.container == "array"
     types = ["c" if i < len(LEVELS) else "q" for i in range(X.shape[1])] if has_codes else None
     rows = xgboost.DMatrix(X, y, feature_types=types, enable_categorical=True)
-    settings = {"max_depth": case.depth, "eta": 0.1, "nthread": 1}
+    settings = {"max_depth": case.depth, "eta": 0.1}
     if case.container == "sparse":  # Its histograms of so many columns would take minutes.
         settings |= {"tree_method": "exact", "colsample_bytree": 0.1}
     booster = xgboost.train(settings, rows, N_TREES)
@@ -55,9 +55,7 @@ def train_lightgbm(case: Case, X: Any, y: np.ndarray, folder: Path) -> Entrant:
     settings = {"max_depth": case.depth, "num_leaves": 2**case.depth, "min_data_in_leaf": 5}
     if case.container == "sparse":
         settings |= {"feature_fraction": 0.1, "max_bin": 15, "enable_bundle": False}
-    booster = lightgbm.train(
-        settings | {"verbose": -1, "force_col_wise": True, "num_threads": 1}, rows, N_TREES
-    )
+    booster = lightgbm.train(settings | {"verbose": -1, "force_col_wise": True}, rows, N_TREES)
     booster.save_model(folder / "lightgbm.txt")
 
     def on_threads(n_threads: int) -> Predict:
@@ -75,7 +73,7 @@ def train_catboost(case: Case, X: Any, y: np.ndarray, folder: Path) -> Entrant |
     if case.has_categories or case.container == "sparse" or case.depth > 8:
         return None
     settings = {"depth": case.depth, "learning_rate": 0.1, "allow_writing_files": False}
-    booster = catboost.CatBoostRegressor(N_TREES, verbose=0, thread_count=1, **settings).fit(X, y)
+    booster = catboost.CatBoostRegressor(N_TREES, verbose=0, **settings).fit(X, y)
     return Entrant(lambda n_threads: lambda X: booster.predict(X, thread_count=n_threads), None)
 
 
