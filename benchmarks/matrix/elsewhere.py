@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss
 
 from benchmarks import command_line
 from benchmarks.boosting.libraries import Settings
-from benchmarks.cluster import race as cluster
+from benchmarks.cluster.race import HOST, TRAINERS, share_out
 from benchmarks.matrix.cases import Case
 from benchmarks.matrix.learners import DEPTH
 from benchmarks.matrix.turns import take_turns
@@ -27,10 +27,17 @@ N_FILES, LEAST_LIMIT, TIMES_THE_LIMIT = 4, 4_000_000, 4
 def race_commands(
     case: Case, training: Rows, test: Rows, threads: int, options: Options, folder: Path
 ) -> dict[str, dict]:
-    """Whole processes, on a CSV file."""
+    """Whole processes, on a CSV file. They grow as many trees as in their own suite."""
     libraries = [one for one in ("bosky", "xgboost") if one in options.libraries]
+    for column, levels in training.X.select_dtypes("str").items():  # XGBoost refuses new ones.
+        test = test.take(np.flatnonzero(test.X[column].isin(levels.dropna().unique())))
     for name, rows in {"training.csv": training, "test.csv": test}.items():
-        csv.write_csv(pa.Table.from_pandas(rows.X.assign(target=rows.y)), folder / name)
+        flags = dict.fromkeys(
+            rows.X.select_dtypes(bool), int
+        )  # The script would take them for text.
+        csv.write_csv(
+            pa.Table.from_pandas(rows.X.astype(flags).assign(target=rows.y)), folder / name
+        )
 
     def run(library: str, command: str, name: str) -> None:
         command_line.run(library, command, folder / name, threads)
@@ -73,13 +80,13 @@ def race_on_cluster(
     """Each thread is a worker process, which already holds its rows."""
     from distributed import Client, LocalCluster
 
-    local = {"host": cluster.HOST, "dashboard_address": f"{cluster.HOST}:0"}
+    local = {"host": HOST, "dashboard_address": f"{HOST}:0"}
     with (
         LocalCluster(n_workers=max(2, threads), threads_per_worker=1, **local) as workers,
         Client(workers) as client,
     ):
-        X, y = (cluster.share_out(client, array) for array in training[:2])
-        trainers = {name: partial(train, client, X, y) for name, train in cluster.TRAINERS.items()}
+        X, y = (share_out(client, array) for array in training[:2])
+        trainers = {name: partial(train, client, X, y) for name, train in TRAINERS.items()}
         return race_trainers(trainers, Settings(2, DEPTH, None, 1, case.trees), test, options)
 
 
