@@ -15,7 +15,7 @@ from scipy import sparse
 from sklearn.metrics import root_mean_squared_error
 from threadpoolctl import threadpool_limits
 
-from benchmarks.classical.cases import FORESTS, Case
+from benchmarks.classical.cases import FORESTS, TOO_LONG_FOR_YDF, Case
 from benchmarks.classical.inputs import prepare_input
 from benchmarks.classical.libraries import DENSE_ONLY, ENTRANTS, Settings, make_estimator
 from benchmarks.datasets import Dataset, GeneratedTable, RealTable
@@ -24,7 +24,8 @@ from benchmarks.race import WARM_UP_ROUNDS, race
 
 MOST_TEST_ROWS = 20_000
 LEAST_TIMED_SECONDS = 0.02
-CHEAP_SECONDS, CHEAP_RUNS = 0.25, 3
+CHEAP_SECONDS = 0.25  # A shorter fit is repeated in its process.
+NOISY_SECONDS, NOISY_RUNS = 0.05, 3  # A shorter one gets several processes, too.
 
 
 def measure(name: str, case: Case, options: Options) -> Iterator[dict]:
@@ -35,6 +36,7 @@ def measure(name: str, case: Case, options: Options) -> Iterator[dict]:
         for library in ENTRANTS[case.learner]
         if library.removesuffix("-cv") in options.libraries
         and not (library in DENSE_ONLY and sparse.issparse(data.X_train))
+        and not (library == "ydf" and name in TOO_LONG_FOR_YDF)
     ]
     n_rows, n_columns = data.X_train.shape
     for threads in sorted(set(options.threads)) if case.learner in FORESTS else [1]:
@@ -60,7 +62,7 @@ def race_learners(
             warm_up(library, data, settings)
 
     def plan_repeats(seconds: dict[str, float]) -> tuple[list[str], int]:
-        return [name for name in seconds if repeats or seconds[name] < CHEAP_SECONDS], CHEAP_RUNS
+        return [name for name in seconds if repeats or seconds[name] < NOISY_SECONDS], NOISY_RUNS
 
     def run_once(library: str, is_first: bool) -> dict:
         with threadpool_limits(settings.threads):

@@ -1,8 +1,7 @@
 """Gathers an ensemble's trees as they are grown, so that no second copy of them is ever held."""
 
 import threading
-from collections import deque
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +14,7 @@ SPARE_ROOM = 1.5  # Pages that stay untouched cost nothing.
 
 _PER_NODE = "feature", "left", "threshold", "missing_left", "value", "cover", "gain"
 
+Item = TypeVar("Item")
 Sizes = tuple[int, int, int]  # Trees, nodes and words.
 
 
@@ -27,51 +27,69 @@ class Pile:
     def __init__(self, n_trees: int) -> None:
         self._n_trees, self._n_placed = n_trees, 0
         self._lock = threading.Lock()
-        self._early: dict[int, Trees] = {}
-        self._due: deque[tuple[_Shelf, Trees, Sizes]] = deque()
         self._shelves: list[_Shelf] = []
+        # Trees that come early wait on shelves of their own, which are used again.
+        self._early: dict[int, _Shelf] = {}
+        self._due: list[tuple[_Shelf, _Shelf, Sizes]] = []
+        self._spare: list[_Shelf] = []
 
     def add(self, number: int, trees: Trees) -> None:
         """Add trees from this number on. Their memory is the caller's again afterwards."""
-        own = None
-        if number != self._n_placed:  # If it is their turn, it stays so.
-            trees = trees.copy()
-        with self._lock:
-            if number == self._n_placed:
-                own = self._place(trees)
-            else:
-                self._early[number] = trees
-            while self._n_placed in self._early:
-                self._due.append(self._place(self._early.pop(self._n_placed)))
-        while due := own or self._take_due():
-            due[0].copy_in(*due[1:])
-            own = None
+        if number == self._n_placed:  # It stays their turn, as no others can take it.
+            with self._lock:
+                shelf, starts = self._place(_sizes_of(trees), trees.forest.width)
+                self._place_early()
+            shelf.copy_in(trees, starts)
+        else:
+            early = self._hold(trees)
+            with self._lock:
+                self._early[number] = early
+                self._place_early()
+        while due := self._take(self._due):
+            early, shelf, starts = due
+            shelf.copy_in(early.filled(), starts)
+            self._spare.append(early)
 
     def finish(self) -> Trees:
         """The mean of the trees. The pile is of no use afterwards."""
-        if len(self._shelves) > 1:  # The guess was too low.
-            shelves, self._shelves, self._n_placed = self._shelves, [], 0
+        shelves, self._spare = self._shelves, []
+        if len(shelves) > 1:  # The guess was too low.
             sizes = np.sum([shelf.sizes for shelf in shelves], axis=0).tolist()
-            self._shelves.append(_Shelf(sizes, shelves[0].trees.forest.width))
+            whole = _Shelf(sizes, shelves[0].trees.forest.width)
             while shelves:
-                self.add(self._n_placed, shelves.pop(0).finish())
-        forest, n_rows, impurity = self._shelves[0].finish()
+                trees = shelves.pop(0).filled()
+                whole.copy_in(trees, whole.reserve(_sizes_of(trees)))
+            shelves.append(whole)
+        forest, n_rows, impurity = shelves[0].shrink()
         forest.weight[:] = 1 / self._n_trees
         return Trees(Grown(*forest), n_rows, impurity)
 
-    def _take_due(self) -> "tuple[_Shelf, Trees, Sizes] | None":
-        with self._lock:
-            return self._due.popleft() if self._due else None
+    def _hold(self, trees: Trees) -> "_Shelf":
+        sizes, shelf = _sizes_of(trees), self._take(self._spare)
+        if shelf:
+            shelf.sizes = 0, 0, 0
+        if not (shelf and shelf.has_room(sizes)):
+            room = sizes[0], int(SPARE_ROOM * sizes[1]), int(SPARE_ROOM * sizes[2])
+            shelf = _Shelf(room, trees.forest.width)
+        shelf.copy_in(trees, shelf.reserve(sizes))
+        return shelf
 
-    def _place(self, trees: Trees) -> "tuple[_Shelf, Trees, Sizes]":
-        forest, n_left = trees.forest, self._n_trees - self._n_placed
-        sizes = forest.n_trees, len(forest.left), len(forest.words)
+    def _take(self, items: list[Item]) -> Item | None:
+        with self._lock:
+            return items.pop() if items else None
+
+    def _place_early(self) -> None:
+        while early := self._early.pop(self._n_placed, None):
+            self._due.append((early, *self._place(early.sizes, early.trees.forest.width)))
+
+    def _place(self, sizes: Sizes, width: int) -> "tuple[_Shelf, Sizes]":
         if not (self._shelves and self._shelves[-1].has_room(sizes)):
+            n_left = self._n_trees - self._n_placed
             seen = np.sum([sizes, *(shelf.sizes for shelf in self._shelves)], axis=0)
             guess = np.maximum(SPARE_ROOM * n_left * seen / seen[0], sizes).astype(int).tolist()
-            self._shelves.append(_Shelf((n_left, guess[1], guess[2]), forest.width))
-        self._n_placed += forest.n_trees
-        return self._shelves[-1], trees, self._shelves[-1].reserve(sizes)
+            self._shelves.append(_Shelf((n_left, guess[1], guess[2]), width))
+        self._n_placed += sizes[0]
+        return self._shelves[-1], self._shelves[-1].reserve(sizes)
 
 
 class _Shelf:
@@ -92,18 +110,23 @@ class _Shelf:
         for old, new in zip(_per_node(trees), _per_node(self.trees), strict=True):
             new[node:stop] = old
         target.first_node[tree + 1 : tree + 1 + source.n_trees] = source.first_node[1:] + node
-        if word or len(source.words):  # Or else the zeros are right, and need no memory.
+        if len(target.words):  # Or else the zeros are right, and need no memory.
             np.add(source.first_word[1:], word, out=target.first_word[node + 1 : stop + 1])
             target.words[word : word + len(source.words)] = source.words
 
-    def finish(self) -> Trees:
-        (n_trees, n_nodes, n_words), forest = self.sizes, self.trees.forest
-        lengths = [(array, n_nodes) for array in _per_node(self.trees)]
-        lengths += [(forest.first_node, n_trees + 1), (forest.first_word, n_nodes + 1)]
-        lengths += [(forest.output, n_trees), (forest.weight, n_trees), (forest.words, n_words)]
-        for array, length in lengths:
-            array.resize((length, *array.shape[1:]), refcheck=False)
+    def filled(self) -> Trees:
+        return self.trees.head(*self.sizes)
+
+    def shrink(self) -> Trees:
+        """Give back the room that is left."""
+        shapes = [array.shape for array in self.filled().arrays]
+        for array, shape in zip(self.trees.arrays, shapes, strict=True):
+            array.resize(shape, refcheck=False)
         return self.trees
+
+
+def _sizes_of(trees: Trees) -> Sizes:
+    return trees.forest.n_trees, len(trees.forest.left), len(trees.forest.words)
 
 
 def _per_node(trees: Trees) -> list[NDArray[Any]]:

@@ -133,10 +133,10 @@ class TreeBuilder:
                 on_pause()
         if self._write_sets:
             self._write_sets()
-        (forest, n_rows, impurity), n_nodes = self._tree.written, self._tree.state["n_nodes"].item()
-        forest.first_node[1] = n_nodes
-        leaves = self._tree.node_of if finds_leaves else NO_ROWS
-        return GrownTree(forest.tree(0), n_rows[:n_nodes], impurity[:n_nodes], leaves)
+        written, n_nodes = self._tree.written, self._tree.state["n_nodes"].item()
+        written.forest.first_node[1] = n_nodes
+        grown = written.head(1, n_nodes, written.forest.first_word.item(n_nodes))
+        return GrownTree(*grown, self._tree.node_of if finds_leaves else NO_ROWS)
 
     def _prepare_search(self, table: Columns) -> tuple[Task, list[Record], bool]:
         """The task, its own records, and whether it needs to know each row's node."""

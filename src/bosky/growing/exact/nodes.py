@@ -80,6 +80,14 @@ class Trees(NamedTuple):
     def arrays(self) -> list[NDArray[Any]]:
         return [*self.forest, self.n_rows, self.impurity]
 
+    def head(self, n_trees: int, n_nodes: int, n_words: int) -> "Trees":
+        """Views of the first so many. Unlike `Forest.head`, it passes over no node."""
+        lengths = {"first_node": n_trees + 1, "output": n_trees, "weight": n_trees}
+        lengths |= {"first_word": n_nodes + 1, "words": n_words}
+        named = zip(Forest._fields, self.forest, strict=True)
+        forest = Forest._make([array[: lengths.get(name, n_nodes)] for name, array in named])
+        return Trees(forest, self.n_rows[:n_nodes], self.impurity[:n_nodes])
+
     def copy(self) -> "Trees":
         *forest, n_rows, impurity = (array.copy() for array in self.arrays)
         return Trees(Forest._make(forest), n_rows, impurity)
