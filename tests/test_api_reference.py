@@ -17,7 +17,7 @@ import bosky
 MODULES = ["bosky", "bosky.plot", "bosky.dask", "bosky.xgb"]
 ESTIMATORS = [name for name in bosky.__all__ if name.endswith(("Classifier", "ressor", "Ranker"))]
 # They serve other parts of bosky, or stand in for what scikit-learn's base classes provide.
-UNLISTED = {"adopt", "with_calibrations", "with_details", "n_jobs", "score"}
+UNLISTED = {"with_calibrations", "with_details", "n_jobs", "score"}
 # These turn on the optional fitted attributes.
 FULL_FIT = {"oob_score": True, "bootstrap": True, "subsample": 0.5, "n_estimators": 25}
 

@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import logsumexp
 
-from bosky.objectives.exponential_loss import ExponentialLoss
-from bosky.objectives.huber import Huber
+from bosky.objectives.friedman.exponential_loss import ExponentialLoss
+from bosky.objectives.friedman.huber import Huber
+from bosky.objectives.friedman.quantile import AbsoluteError, Quantile
 from bosky.objectives.line_search import make_leaves, quantile_of
 from bosky.objectives.logistic import Logistic
-from bosky.objectives.quantile import AbsoluteError, Quantile
 from bosky.objectives.softmax import Softmax
 from bosky.objectives.squared_error import SquaredError
 from bosky.runtime.precise import exponentiate

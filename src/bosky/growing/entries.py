@@ -5,8 +5,9 @@ from numpy.typing import NDArray
 
 from bosky.binning.ranks import rank_of, row_of
 from bosky.runtime.compiler import kernel
+from bosky.runtime.dividing import divide_lanes
 from bosky.runtime.intrinsics import signed
-from bosky.runtime.lanes import count_bits, divide_lanes
+from bosky.runtime.lanes import count_bits
 from bosky.runtime.vectors import LANES, load, minimum, select
 
 
@@ -26,7 +27,7 @@ def divide_entries(
         bits = 0
         for lane in range(LANES - 1, -1, -1):
             bits = 2 * bits + signed(goes_right[row_of(source[i + lane])])
-        divide_lanes(target, i - n_right, spare, n_right, load(source, i), bits, LANES)
+        divide_lanes(target, i - n_right, spare, n_right, load(source, i), bits, None)
         n_right += count_bits(bits)
     for i in range(n_whole, len(source)):  # Written to both sides, so there is no branch.
         entry = source[i]

@@ -1,4 +1,4 @@
-"""Steps across the lanes of a vector. The IR is portable unless it says so."""
+"""Steps across the lanes of a vector. The IR is portable."""
 
 from typing import Any
 
@@ -20,6 +20,16 @@ def lane_list(start: int, stop: int, step: int = 1) -> Any:
     """The lanes for a shuffle to take."""
     lanes = list(range(start, stop, step))
     return ir.VectorType(_INT32, len(lanes))(lanes)
+
+
+def low_bits(builder: Any, count: Any) -> Any:
+    return builder.sub(builder.shl(_INT64(1), count), _INT64(1))
+
+
+def flags_of(builder: Any, bits: Any) -> Any:
+    """The opposite of `lanes_where`."""
+    flags = ir.VectorType(ir.IntType(1), LANES)
+    return builder.bitcast(builder.trunc(bits, ir.IntType(LANES)), flags)
 
 
 @intrinsic
@@ -49,8 +59,7 @@ def load_first(typing: Any, array: Any, index: Any, count: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         first = item_pointer(context, builder, signature, arguments)
         kind, flags = ir.VectorType(_INT64, LANES), ir.VectorType(ir.IntType(1), LANES)
-        bits = builder.sub(builder.shl(_INT64(1), arguments[2]), _INT64(1))
-        mask = builder.bitcast(builder.trunc(bits, ir.IntType(LANES)), flags)
+        mask = flags_of(builder, low_bits(builder, arguments[2]))
         load = cgutils.get_or_insert_function(
             builder.module,
             ir.FunctionType(kind, [kind.as_pointer(), _INT32, flags, kind]),
@@ -149,64 +158,3 @@ def count_bits(typing: Any, bits: Any) -> Any:
         return builder.ctpop(arguments[0])
 
     return types.int64(types.int64), lower
-
-
-@intrinsic
-def divide_lanes(
-    typing: Any, one: Any, at: Any, other: Any, other_at: Any, vector: Any, bits: Any, count: Any
-) -> Any:
-    """Of the first `count` lanes, write those whose bit is set to `other[other_at:]`, in order,
-    and the rest to `one[at:]`. No other item is touched. x86 has an instruction for it in AVX-512.
-    """
-
-    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        values, chosen, n_lanes = arguments[4:]
-        valid = builder.sub(builder.shl(_INT64(1), n_lanes), _INT64(1))
-        masks = builder.and_(builder.not_(chosen), valid), builder.and_(chosen, valid)
-        places = []
-        for side, mask in enumerate(masks):
-            own = signature.replace(args=signature.args[2 * side :])
-            places.append(item_pointer(context, builder, own, arguments[2 * side :], extent=0))
-            if context.enable_boundscheck:
-                with builder.if_then(builder.icmp_signed("!=", mask, _INT64(0))):
-                    array, first = arguments[2 * side : 2 * side + 2]
-                    last = builder.add(first, builder.sub(builder.ctpop(mask), _INT64(1)))
-                    item_pointer(context, builder, own, [array, last])
-        (_compress if has_avx512(context) else _store_in_turn)(builder, values, places, masks)
-
-    return types.void(one, types.int64, other, types.int64, vector, *[types.int64] * 2), lower
-
-
-def _compress(builder: Any, values: Any, places: Any, masks: Any) -> None:
-    """In a register: compressing straight to memory takes some processors far longer."""
-    width = getattr(values.type.element, "width", 64)
-    kind, flags = ir.VectorType(ir.IntType(width), LANES), ir.VectorType(ir.IntType(1), LANES)
-    compress = cgutils.get_or_insert_function(
-        builder.module,
-        ir.FunctionType(kind, [kind, kind, flags]),
-        f"llvm.x86.avx512.mask.compress.v{LANES}i{width}",
-    )
-    store = cgutils.get_or_insert_function(
-        builder.module,
-        ir.FunctionType(ir.VoidType(), [kind, kind.as_pointer(), _INT32, flags]),
-        f"llvm.masked.store.v{LANES}i{width}.p0",
-    )
-    for place, mask in zip(places, masks, strict=True):
-        front = builder.sub(builder.shl(_INT64(1), builder.ctpop(mask)), _INT64(1))
-        taken, written = (
-            builder.bitcast(builder.trunc(bits, ir.IntType(LANES)), flags) for bits in (mask, front)
-        )
-        packed = builder.call(compress, [builder.bitcast(values, kind), kind(None), taken])
-        builder.call(store, [packed, builder.bitcast(place, kind.as_pointer()), _INT32(1), written])
-
-
-def _store_in_turn(builder: Any, values: Any, places: Any, masks: Any) -> None:
-    nowhere = cgutils.alloca_once(builder, values.type.element)
-    for lane in range(LANES):
-        target = nowhere
-        for side, mask in enumerate(masks):
-            bit = builder.and_(builder.lshr(mask, _INT64(lane)), _INT64(1))
-            target = builder.select(builder.trunc(bit, ir.IntType(1)), places[side], target)
-            target.set_metadata("unpredictable", builder.module.add_metadata([]))
-            places[side] = builder.gep(places[side], [bit])
-        builder.store(builder.extract_element(values, _INT32(lane)), target)

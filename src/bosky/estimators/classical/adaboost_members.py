@@ -51,7 +51,7 @@ class Trees:
     def estimators(self) -> list[Any]:
         model = self.model
         return [
-            clone(self.base).adopt(grown, model.schema, model.classes, model.complete_columns)
+            clone(self.base)._adopt(grown, model.schema, model.classes, model.complete_columns)
             for grown in self.committee.members
         ]
 

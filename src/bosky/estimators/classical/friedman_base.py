@@ -30,7 +30,7 @@ from bosky.model.forest import Forest
 from bosky.model.links import logistic, softmax
 from bosky.model.model import Model
 from bosky.model.predictor import Predictor
-from bosky.objectives.exponential_loss import ExponentialLoss
+from bosky.objectives.friedman.exponential_loss import ExponentialLoss
 from bosky.objectives.line_search import Floats
 
 Monitor = Callable[[int, Any, dict[str, Any]], bool | None]
@@ -132,7 +132,7 @@ class GradientBoosting(ClassicalEnsemble):
             tree, nodes = forest.tree(index), slice(*forest.first_node[index : index + 2])
             tree = tree._replace(value=tree.value * self._decision_scale)
             grown = GrownTree(tree, trace.n_rows[nodes], trace.impurity[nodes])
-            trees[index] = DecisionTreeRegressor(**trace.tree_parameters).adopt(
+            trees[index] = DecisionTreeRegressor(**trace.tree_parameters)._adopt(
                 grown, model.schema, None, model.complete_columns
             )
         return trees.reshape(model.n_rounds, model.trees_per_round)

@@ -13,12 +13,12 @@ from bosky.ensembles.boosting.schedule import Schedule
 from bosky.ensembles.boosting.stopping import Plateau
 from bosky.ensembles.sample import Sample
 from bosky.estimators.checks import check_choice, check_number, check_seed
-from bosky.objectives.exponential_loss import ExponentialLoss
-from bosky.objectives.huber import Huber
+from bosky.objectives.friedman.exponential_loss import ExponentialLoss
+from bosky.objectives.friedman.huber import Huber
+from bosky.objectives.friedman.quantile import AbsoluteError, Quantile
 from bosky.objectives.logistic import Logistic
 from bosky.objectives.loss import Loss
 from bosky.objectives.metrics import own_metric
-from bosky.objectives.quantile import AbsoluteError, Quantile
 from bosky.objectives.softmax import Softmax
 from bosky.objectives.squared_error import SquaredError
 from bosky.runtime.arguments import check_integer

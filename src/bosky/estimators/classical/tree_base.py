@@ -70,7 +70,7 @@ class DecisionTree(MultiOutputMixin, ClassicalEstimator):
             alpha, pruning_table = candidates.choose(self.ccp_alpha == "cv-1se")
             links = candidates.links
         grown = prune_tree(grown, alpha, links)
-        return self.adopt(
+        return self._adopt(
             grown._replace(forest=Grown._make(grown.forest)),
             table.table.schema,
             training.classes,
@@ -79,7 +79,7 @@ class DecisionTree(MultiOutputMixin, ClassicalEstimator):
             pruning_table_=pruning_table,
         )
 
-    def adopt(
+    def _adopt(
         self,
         grown: GrownTree,
         schema: Schema,
@@ -99,7 +99,7 @@ class DecisionTree(MultiOutputMixin, ClassicalEstimator):
             classes=classes,
             complete_columns=complete_columns,
         )
-        view = TreeView(model, grown.n_rows.astype(np.int64), grown.impurity)
+        view = TreeView(model, grown.n_rows, grown.impurity)
         fitted = {
             "tree_": view,
             "n_outputs_": view.n_outputs,

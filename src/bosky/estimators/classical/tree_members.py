@@ -105,7 +105,7 @@ class TreeMembers(Members):
         nodes = slice(*forest.first_node[number : number + 2])
         grown = GrownTree(tree, self._n_rows[nodes], self._impurity[nodes])
         estimator = clone(origin.base).set_params(random_state=bag.seed)
-        return estimator.adopt(grown, schema, self.classes, complete_columns)
+        return estimator._adopt(grown, schema, self.classes, complete_columns)
 
 
 def _read_recipe(order: Order) -> Recipe:

@@ -1,5 +1,7 @@
 """A fitted tree under the names of scikit-learn's `tree_`."""
 
+from collections.abc import Callable
+from functools import cached_property, wraps
 from typing import Any
 
 import numpy as np
@@ -13,29 +15,32 @@ from bosky.model.outputs import classes_by_output, split_shares
 NO_CHILD, UNDEFINED = -1, -2
 
 
+def _array(make: Callable[[Any], NDArray[Any]]) -> "cached_property[NDArray[Any]]":
+    """Read-only. It is made on first use and then kept, since callers index it in loops."""
+
+    @wraps(make)
+    def make_read_only(view: Any) -> NDArray[Any]:
+        array = make(view)
+        array.flags.writeable = False
+        return array
+
+    return cached_property(make_read_only)
+
+
 class TreeView:
     """Arrays are read-only, with an entry for each node. A right child follows the left one."""
 
-    def __init__(self, model: Model, n_rows: NDArray[np.int64], impurity: NDArray[np.float64]):
+    def __init__(self, model: Model, n_rows: NDArray[np.int32], impurity: NDArray[np.float64]):
         self._model, self._tree = model, model.forest
-        self._made = {"n_node_samples": n_rows, "impurity": impurity}
+        self._n_rows, self._impurity = n_rows, impurity
 
-    def __getattr__(self, name: str) -> Any:
-        # Arrays are made on first use and then kept, since callers index them in loops.
-        if name not in _ARRAYS:
-            raise AttributeError(f"tree_ has no attribute {name!r}")
-        if name not in self._made:
-            self._made[name] = getattr(self, f"_make_{name}")()
-        self._made[name].flags.writeable = False
-        return self._made[name]
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name.startswith("_")}
 
     def __setattr__(self, name: str, value: Any) -> None:
         if not name.startswith("_"):
             raise AttributeError("tree_ is read-only")
         super().__setattr__(name, value)
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *_ARRAYS]
 
     @property
     def node_count(self) -> int:
@@ -90,31 +95,47 @@ class TreeView:
     def _at_splits(self, values: NDArray[Any], at_leaves: int) -> NDArray[Any]:
         return np.where(self._tree.feature == LEAF, at_leaves, values)
 
-    def _make_children_left(self) -> NDArray[np.int64]:
+    @_array
+    def n_node_samples(self) -> NDArray[np.int64]:
+        return self._n_rows.astype(np.int64)
+
+    @_array
+    def impurity(self) -> NDArray[np.float64]:
+        return self._impurity
+
+    @_array
+    def children_left(self) -> NDArray[np.int64]:
         return self._at_splits(self._tree.left.astype(np.int64), NO_CHILD)
 
-    def _make_children_right(self) -> NDArray[np.int64]:
+    @_array
+    def children_right(self) -> NDArray[np.int64]:
         return self._at_splits(self._tree.left.astype(np.int64) + 1, NO_CHILD)
 
-    def _make_feature(self) -> NDArray[np.int64]:
+    @_array
+    def feature(self) -> NDArray[np.int64]:
         return self._at_splits(self._tree.feature.astype(np.int64), UNDEFINED)
 
-    def _make_threshold(self) -> NDArray[np.float64]:
+    @_array
+    def threshold(self) -> NDArray[np.float64]:
         has_set = np.diff(self._tree.first_word) > 0
         return self._at_splits(np.where(has_set, np.nan, self._tree.threshold), UNDEFINED)
 
-    def _make_missing_go_to_left(self) -> NDArray[np.uint8]:
+    @_array
+    def missing_go_to_left(self) -> NDArray[np.uint8]:
         return self._tree.missing_left.view(np.uint8)
 
-    def _make_weighted_n_node_samples(self) -> NDArray[np.float64]:
+    @_array
+    def weighted_n_node_samples(self) -> NDArray[np.float64]:
         return self._tree.cover
 
-    def _make_n_classes(self) -> NDArray[np.int64]:
+    @_array
+    def n_classes(self) -> NDArray[np.int64]:
         if self._model.classes is None:
             return np.ones(self._tree.width, np.int64)
         return np.array(list(map(len, classes_by_output(self._model.classes))))
 
-    def _make_value(self) -> NDArray[np.float64]:
+    @_array
+    def value(self) -> NDArray[np.float64]:
         if self._model.classes is None:
             return self._tree.value[:, :, None]
         value = np.zeros((self.node_count, self.n_outputs, self.max_n_classes))
@@ -123,21 +144,16 @@ class TreeView:
             value[:, output, : shares.shape[1]] = shares
         return value
 
-    def _make_parent(self) -> NDArray[np.int64]:
+    @_array
+    def parent(self) -> NDArray[np.int64]:
         parent, splits = np.full(self.node_count, NO_CHILD), np.flatnonzero(self._tree.left)
         parent[self._tree.left[splits]] = parent[self._tree.left[splits] + 1] = splits
         return parent
 
-    def _make_depth(self) -> NDArray[np.int64]:
+    @_array
+    def depth(self) -> NDArray[np.int64]:
         """By jumps that double in length, so that a deep tree takes few passes."""
         above, depth = np.maximum(self.parent, 0), (self.parent != NO_CHILD).astype(np.int64)
         while above.any():
             depth, above = depth + depth[above], above[above]
         return np.asarray(depth)
-
-
-_ARRAYS = (
-    "n_node_samples",
-    "impurity",
-    *(name.removeprefix("_make_") for name in vars(TreeView) if name.startswith("_make_")),
-)

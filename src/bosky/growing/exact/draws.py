@@ -9,7 +9,7 @@ from typing import Any
 from bosky.growing.exact.limits import Limits
 from bosky.growing.exact.nodes import Tree
 from bosky.runtime.compiler import kernel
-from bosky.runtime.random import uniform
+from bosky.runtime.random import derive
 
 
 @kernel
@@ -25,7 +25,7 @@ def draw_runs(
         is_live = takes_all or n_drawn >= limits.max_columns
         n_left = n_live - stop if is_live else tree.n_columns - n_drawn
         state.n_draws, n_drawn = state.n_draws + 1, n_drawn + 1
-        chosen = stop + int(uniform(state.key, state.n_draws) * n_left)
+        chosen = stop + ((derive(state.key, state.n_draws) & 2**32 - 1) * n_left >> 32)
         is_found = chosen < n_live
         _swap(tree, node, stop + (chosen - stop) * is_found, stop)
         stop += is_found

@@ -29,6 +29,7 @@ from bosky.runtime.memory import zeros_aligned
 from bosky.runtime.random import derive
 from bosky.runtime.vectors import (
     LANES,
+    bits_of,
     convert,
     lane_of,
     load,
@@ -85,8 +86,9 @@ def draw_cut(bits: Any, n_levels: Any, low: Any, high: Any, has_missing: Any) ->
     missing_right = select(goes_left, repeat(0.0), 1.0) > 0.0
     width = maximum(high - low, 1.0)
     turns = convert(bits & 2**31 - 1, np.float64) * 2.0**-31 * width
-    slope = (0.5 + (((turns - 0.5) + ROUNDER) - ROUNDER)) / width
-    return select(is_category, 0.0, threshold), missing_right, is_category, low, high, share, slope
+    slope = (1.0 + 2.0 * (((turns - 0.5) + ROUNDER) - ROUNDER)) / width
+    threshold = select(is_category, 0.0, threshold)
+    return threshold, missing_right, is_category, low, high, 2.0 * share, slope
 
 
 @kernel
@@ -98,17 +100,16 @@ def varied_lanes(low: Any, high: Any, has_missing: Any, count: int) -> int:
 
 @kernel
 def goes_right(values: Any, cut: Any, has_category: bool) -> Any:
-    """A category's levels are first sent to numbers from -1/2 to 1/2, so 0 cuts a random set off.
+    """A level goes right if a random parabola rounds to an odd number at its code.
 
-    Each gets the fraction of a random parabola that is -1/4 at the lowest code and 1/4 at the
-    highest.
+    The parabola is 0 at the lowest code and odd at the highest, so neither side is empty.
     """
     threshold, missing_right, is_category, low, high, curve, slope = cut
-    numbers = values
+    is_right = values > threshold
     if has_category:
-        height = (values - low) * (curve * (values - high) + slope) - 0.25
-        numbers = select(is_category, height - ((height + ROUNDER) - ROUNDER), values)
-    return select(values >= values, numbers > threshold, missing_right)
+        height = (values - low) * (curve * (values - high) + slope)
+        is_right = select(is_category, bits_of(height + ROUNDER) & 1 > 0, is_right)
+    return select(values >= values, is_right, missing_right)
 
 
 @kernel

@@ -10,7 +10,8 @@ from bosky.growing.exact.summary import add_node
 from bosky.growing.exact.writing import close_set, write_split
 from bosky.growing.heap import pop, push
 from bosky.runtime.compiler import kernel, task
-from bosky.runtime.lanes import count_bits, divide_lanes, lanes_where
+from bosky.runtime.dividing import divide_lanes
+from bosky.runtime.lanes import count_bits, lanes_where
 from bosky.runtime.vectors import LANES, load, maximum, minimum, select
 
 FINISHED, PAUSED, FULL = -1, -2, -3

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from bosky.objectives.friedman.quantile import AbsoluteError
 from bosky.objectives.line_search import Floats, Leaves, quantile_of
 from bosky.objectives.loss import Loss, Slopes
-from bosky.objectives.quantile import AbsoluteError
 
 
 class Huber(Loss):
