@@ -22,7 +22,7 @@ class Outcome(NamedTuple):
 
     @property
     def frame(self):
-        return pd.read_csv(io.StringIO(self.out))
+        return pd.read_csv(io.StringIO(self.out), float_precision="round_trip")
 
     @property
     def rows(self):

@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from bosky.data.schema import Column, Kind
+from bosky.data.sharing import MIN_SHARED_ROWS
 from bosky.data.table import learn_table, read_table
 from tests.data.reading import cells_of, learnt, served
 
@@ -165,3 +166,19 @@ def test_lazy_frames_and_series_are_refused():
         learn_table(pl.LazyFrame({"a": [1]}))
     with pytest.raises(ValueError, match="Reshape your data"):
         learn_table(pd.Series([1, 2]))
+
+
+@pytest.mark.parametrize("convert", [pa.table, pl.from_arrow, pa.Table.to_pandas])
+def test_threads_read_a_long_frame_as_one_reads_its_start(convert):
+    pl.Series(["elsewhere", "b"], dtype=pl.Categorical)  # Polars shares codes between frames.
+    rows = np.arange(MIN_SHARED_ROWS) % 5
+    text = pa.array(["b", None, "a", "", "c"]).take(rows)
+    times = (1_700_000_000 * 10**9 + rows * np.array([[1000], [1]])).astype("M8[ns]")
+    columns = [text, text.dictionary_encode(), rows, *times]
+    table = pa.table(dict(zip("vwxyz", columns)))
+    long, short = learn_table(convert(table), n_jobs=3), learn_table(convert(table[:5]))
+    assert [own.levels for own in long.schema.columns[:2]] == [("", "a", "b", "c")] * 2
+    assert long.schema == short.schema
+    assert all(len(set(column)) == 5 for column in cells_of(short).T[2:])
+    for found in long, read_table(convert(table), short.schema, 3):
+        assert_array_equal(cells_of(found), cells_of(short)[rows])

@@ -53,6 +53,7 @@ def test_dependence_is_the_mean_prediction_with_the_column_set(model, column):
         (bosky.AdaBoostRegressor(n_estimators=5), Y),
     ],
 )
+@pytest.mark.oracle("scikit-learn>=1.7")
 def test_dependence_equals_scikit_learns(estimator, y):
     X, grid, weights = FRAME[["size", "constant"]], [-1.0, 0.0, 0.5], np.arange(N) % 3
     options = {"custom_values": {"size": grid}, "sample_weight": weights, "method": "brute"}

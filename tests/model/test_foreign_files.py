@@ -116,7 +116,9 @@ def test_changed_bytes(load, files, kind):
 def test_a_file_that_is_cut_short_is_refused(load, files, kind):
     end = len(files[kind]) - 2
     for size in [*range(5, end, end // 40), files[kind].find(b"_categorical:"), end]:
-        assert not survive(load, files[kind][:size])
+        # LightGBM's own files end there, unless Python wrote them.
+        if not files[kind][:size].rstrip().endswith(b"end of parameters"):
+            assert not survive(load, files[kind][:size])
 
 
 @pytest.mark.parametrize(

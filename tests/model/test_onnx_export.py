@@ -35,7 +35,8 @@ def to_input(column, kind):
     if isinstance(column.dtype, pd.CategoricalDtype) and column.cat.categories.dtype.kind == "M":
         column = column.astype(column.cat.categories.dtype)
     if column.dtype.kind in "mM":
-        column = (column - np.zeros(1, column.dtype)[0]) / pd.Timedelta(seconds=1)
+        spans = (column - np.zeros(1, column.dtype)[0]).to_numpy()
+        column = pd.Series(spans / np.timedelta64(1, "s"))  # pandas 2 overflows at 292 years.
     return column.astype(np.int64 if kind == "tensor(int64)" else float).to_numpy()[:, None]
 
 

@@ -7,6 +7,9 @@ from bosky.data.from_numpy import read_array, read_objects
 from bosky.data.schema import Kind
 from bosky.data.values import Array, Values, is_large, unsupported
 
+# Up to this many rows, Python tells text apart in less time than Polars takes to plan that.
+_LISTED_ROWS = 1000
+
 
 def read_series(series: pl.Series, subject: str) -> Values:
     dtype = series.dtype
@@ -25,9 +28,12 @@ def read_series(series: pl.Series, subject: str) -> Values:
         return Values(Kind.NUMBER, filled).without(series.is_null().to_numpy())
     if isinstance(dtype, pl.Enum):
         return _read_enum(series, dtype)
-    if isinstance(dtype, pl.String | pl.Categorical):
-        # A Categorical's own codes index a dictionary that the whole process shares.
-        enum = pl.Enum(series.unique().drop_nulls().cast(pl.String))
+    if isinstance(dtype, pl.String | pl.Categorical) and len(series) <= _LISTED_ROWS:
+        return read_objects(series.to_list(), subject)
+    if isinstance(dtype, pl.Categorical):
+        return _read_categorical(series)
+    if isinstance(dtype, pl.String):
+        enum = pl.Enum(series.unique().drop_nulls())
         return _read_enum(series.cast(enum), enum)
     if isinstance(dtype, pl.Date | pl.Datetime | pl.Duration):
         return read_array(series.to_numpy(), subject)
@@ -39,5 +45,16 @@ def read_series(series: pl.Series, subject: str) -> Values:
 
 
 def _read_enum(series: pl.Series, dtype: pl.Enum) -> Values:
-    codes: Array = series.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()
-    return Values(Kind.CATEGORY, np.array(dtype.categories.to_list(), dtype=object), codes)
+    return Values(Kind.CATEGORY, np.array(dtype.categories.to_list(), object), _codes(series))
+
+
+def _read_categorical(series: pl.Series) -> Values:
+    """Its own codes index a dictionary that the whole process shares, so they are renumbered."""
+    distinct = series.unique().drop_nulls()
+    new_code = np.full(_codes(distinct).max(initial=0) + 2, -1)  # The last is for missing values.
+    new_code[_codes(distinct)] = np.arange(len(distinct))
+    return Values(Kind.CATEGORY, np.array(distinct.to_list(), object), new_code[_codes(series)])
+
+
+def _codes(series: pl.Series) -> Array:
+    return series.to_physical().cast(pl.Int64).fill_null(-1).to_numpy()

@@ -37,6 +37,8 @@ def may_merge(array: Array) -> bool:
     """A quick test: False means that `measure` keeps all values apart with no origin."""
     if array.dtype.kind in "mM":
         ticks, per_second = _to_ticks(array[~np.isnat(array)])
+        if per_second == 10**9 and ((coarse := ticks // 1000) * 1000 == ticks).all():
+            ticks = coarse  # As is usual, the nanoseconds are whole microseconds.
         # Dividing ticks into seconds costs up to one bit.
         return is_large(ticks if per_second == 1 else ticks * 2.0)
     if array.dtype.kind == "O":

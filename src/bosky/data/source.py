@@ -12,6 +12,7 @@ import numpy as np
 from bosky.data.from_numpy import read_array
 from bosky.data.measures import may_merge
 from bosky.data.schema import Kind, check_distinct
+from bosky.data.sharing import by_column
 from bosky.data.values import Array, Values, is_large, unsupported
 
 
@@ -47,13 +48,13 @@ class Source(NamedTuple):
         return self.singles[position]
 
 
-def read_source(X: Any) -> Source:
+def read_source(X: Any, n_jobs: int | None = 1) -> Source:
     if _is_instance(X, "narwhals", "DataFrame"):
         X = X.to_native()
     if _is_instance(X, "polars", "LazyFrame"):
         raise TypeError("X is a LazyFrame: call its collect() method first.")
     if is_frame(X):
-        return _read_frame(X)
+        return _read_frame(X, n_jobs)
     if is_sparse(X):
         return _read_sparse(X)
     return _read_matrix(to_array(X, "X"))
@@ -123,7 +124,7 @@ def _check_shape(shape: tuple[int, ...]) -> None:
             raise ValueError(f"X has 0 {what} (shape={shape}) while a minimum of 1 is required.")
 
 
-def _read_frame(frame: Any) -> Source:
+def _read_frame(frame: Any, n_jobs: int | None) -> Source:
     _check_shape(frame.shape)
     blocks = []
     labels: Iterable[object]
@@ -139,8 +140,10 @@ def _read_frame(frame: Any) -> Source:
         labels, columns = frame.column_names, dict(enumerate(frame.columns))
     names = tuple(map(str, labels))
     check_distinct(names, "X")
-    read = series_reader(next(iter(columns.values()), None))
-    singles = {i: read(series, f"column {names[i]!r}") for i, series in columns.items() if read}
+    read: Any = series_reader(next(iter(columns.values()), None))
+    singles = by_column(
+        lambda i: read(columns[i], f"column {names[i]!r}"), columns, frame.shape[0], n_jobs
+    )
     return Source(frame.shape[0], len(names), names, blocks, singles)
 
 

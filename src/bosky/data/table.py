@@ -15,6 +15,7 @@ from bosky.data.layout import PER_COLUMN, Layout
 from bosky.data.matching import check_rows, find_categorical, match_columns
 from bosky.data.measures import may_merge
 from bosky.data.schema import Column, Kind, Schema, check_marker
+from bosky.data.sharing import by_column
 from bosky.data.source import Block, Source, is_sparse, read_source
 from bosky.data.values import EXACT_INTEGERS, Array, Values
 
@@ -64,11 +65,16 @@ class Table:
 
 
 def learn_table(
-    X: Any, *, missing: float = math.nan, categorical_features: Any = "auto", rows: Any = None
+    X: Any,
+    *,
+    missing: float = math.nan,
+    categorical_features: Any = "auto",
+    rows: Any = None,
+    n_jobs: int | None = 1,
 ) -> Table:
     """Learn a schema from X and read X by it. Given `rows`, the other rows play no part."""
     missing = _check_missing(missing)
-    source = read_source(X)
+    source = read_source(X, n_jobs)
     categorical = find_categorical(categorical_features, source)
     if rows is not None:
         rows = check_rows(rows, source.n_rows)
@@ -77,21 +83,25 @@ def learn_table(
     columns = list(_number_columns(source.names or source.n_columns))
     unusual = categorical.union(*map(_find_large_integers, source.blocks))
     unusual.update(i for i, values in source.singles.items() if not _is_plain(values))
-    for position in sorted(unusual):
+
+    def learn(position: int) -> Column:
         values = source.column(position).take(rows).hide(missing)
-        columns[position] = learn_column(columns[position].name, values, position in categorical)
+        return learn_column(columns[position].name, values, position in categorical)
+
+    for position, column in by_column(learn, sorted(unusual), source.n_rows, n_jobs).items():
+        columns[position] = column
 
     schema = Schema(tuple(columns), source.names is not None, missing)
-    table = lay_out(source, schema, np.arange(source.n_columns))
+    table = lay_out(source, schema, np.arange(source.n_columns), n_jobs)
     return table if rows is None else table.take(rows)
 
 
-def read_table(X: Any, schema: Schema) -> Table:
+def read_table(X: Any, schema: Schema, n_jobs: int | None = 1) -> Table:
     """Read X as the table that `schema` was learnt from was read."""
-    source = read_source(X)
+    source = read_source(X, n_jobs)
     position_of = match_columns(source, schema)
     if not (schema.absent_is_missing and is_sparse(X)):
-        return lay_out(source, schema, position_of)
+        return lay_out(source, schema, position_of, n_jobs)
     matrix, layout = source.blocks[0].matrix, Layout(source.n_rows, source.n_columns)
     layout.place_matrix(position_of, mark_matrix(matrix, schema), schema.sparse_marker)
     for index in schema.converted:
@@ -100,7 +110,7 @@ def read_table(X: Any, schema: Schema) -> Table:
     return Table(schema, layout.cells, layout.memory, layout.sparse)
 
 
-def lay_out(source: Source, schema: Schema, position_of: Array) -> Table:
+def lay_out(source: Source, schema: Schema, position_of: Array, n_jobs: int | None = 1) -> Table:
     """`position_of` has each column's position in the source."""
     column_at = np.argsort(position_of, kind="stable")
     layout = Layout(source.n_rows, source.n_columns)
@@ -111,12 +121,16 @@ def lay_out(source: Source, schema: Schema, position_of: Array) -> Table:
         # Kernels compare floats, which would take the marker's neighbours for it.
         for block in source.blocks:
             one_by_one.update(column_at[_find_large_integers(block)].tolist())
-    for index in sorted(one_by_one):
+
+    def convert(index: int) -> tuple[Array, float]:
+        """The cells, and what marks a missing one among them."""
         values, column = source.column(position_of[index]), schema.columns[index]
         if column.kind is Kind.NUMBER and not column.origin and _is_plain(values):
-            layout.place_column(index, values.array, schema.missing)
-        else:
-            layout.place_column(index, convert_column(values.hide(schema.missing), column))
+            return values.array, schema.missing
+        return convert_column(values.hide(schema.missing), column), math.nan
+
+    for index, converted in by_column(convert, sorted(one_by_one), source.n_rows, n_jobs).items():
+        layout.place_column(index, *converted)
     return Table(schema, layout.cells, layout.memory, layout.sparse)
 
 

@@ -47,7 +47,7 @@ class Predicting(Parts):
 
     def apply(self, X: Any, *, n_jobs: int | None = None) -> NDArray[np.int32]:
         """The leaf that each row reaches, as a node number within its tree: (rows, trees)."""
-        rows = self._read(X)
+        rows = self._read(X, n_jobs)
         leaves, n_missing = self._desks.predictor.find_leaves(rows, n_jobs)
         self._desks.gaps.warn(n_missing, rows.n_rows)
         return leaves
@@ -65,12 +65,12 @@ class Predicting(Parts):
             raise ValueError("This model is a regressor: use predict, not predict_proba.")
         return link_to_shares(self.n_outputs, self.link, self.classes)
 
-    def _read(self, X: Any) -> Rows:
+    def _read(self, X: Any, n_jobs: int | None) -> Rows:
         schema = self._desks.schema
         if is_sparse(X) and self._desks.takes_sparse_rows:
             # A median takes rows a part at a time, which only CSR makes cheap.
             return read_sparse_rows(X, schema, by_row=X.format != "csc" or self.link == "median")
-        return read_table(X, schema)
+        return read_table(X, schema, n_jobs)
 
     def _predict(
         self, X: Any, base_margin: Any, n_jobs: int | None, link: Link = IDENTITY
@@ -80,7 +80,8 @@ class Predicting(Parts):
         if base_margin is None and (values := self._desks.predict(X, link)) is not None:
             return values
         if not isinstance(X, Stream):
-            return link.overwrite(self._margins_of(self._read(X), base_margin, n_jobs), n_jobs)
+            margins = self._margins_of(self._read(X, n_jobs), base_margin, n_jobs)
+            return link.overwrite(margins, n_jobs)
         if base_margin is not None:
             raise ValueError("With a scan, base_margin must come from its own batches.")
         parts = [self._predict(one.X, one.base_margin, n_jobs) for one in X.batches(self)]

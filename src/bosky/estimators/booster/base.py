@@ -139,6 +139,7 @@ class BoosterEstimator(BoosterSignature):
         has_classes, read_targets = isinstance(self, ClassifierMixin), self._target_reader()
         if earlier:
             check_same_task(earlier, has_classes)
+        learn_anew = partial(learn_table, n_jobs=self.n_jobs)
         training = read_training(
             part.X,
             part.y,
@@ -147,7 +148,7 @@ class BoosterEstimator(BoosterSignature):
             several_outputs=read_targets is None and getattr(part.y, "shape", ())[1:] != (1,),
             known_classes=earlier.classes if earlier else None,
             read_targets=read_targets,
-            learn=partial(read_with_new_levels, earlier=earlier) if earlier else learn_table,
+            learn=partial(read_with_new_levels, earlier=earlier) if earlier else learn_anew,
             missing=self.missing,
             categorical_features=self.categorical_features,
         )

@@ -75,6 +75,7 @@ class _Forest(MultiOutputMixin, BaggedEstimator):
             several_outputs=True,
             class_weight=None if balancing else getattr(self, "class_weight", None),
             categorical_features=read_categorical(self.categorical_features),
+            n_jobs=self.n_jobs,
         )
         if balancing != "balanced":
             return training
