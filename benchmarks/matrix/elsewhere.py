@@ -32,12 +32,9 @@ def race_commands(
     for column, levels in training.X.select_dtypes("str").items():  # XGBoost refuses new ones.
         test = test.take(np.flatnonzero(test.X[column].isin(levels.dropna().unique())))
     for name, rows in {"training.csv": training, "test.csv": test}.items():
-        flags = dict.fromkeys(
-            rows.X.select_dtypes(bool), int
-        )  # The script would take them for text.
-        csv.write_csv(
-            pa.Table.from_pandas(rows.X.astype(flags).assign(target=rows.y)), folder / name
-        )
+        flags = dict.fromkeys(rows.X.select_dtypes(bool), int)  # Text, to the peer's script.
+        frame = rows.X.astype(flags).assign(target=rows.y)
+        csv.write_csv(pa.Table.from_pandas(frame, preserve_index=False), folder / name)
 
     def run(library: str, command: str, name: str) -> None:
         command_line.run(library, command, folder / name, threads)

@@ -304,3 +304,13 @@ def test_a_few_rows_of_an_array_are_explained_as_in_a_batch(dtype, missing):
     if missing != 1:
         with pytest.warns(UserWarning, match="none in training: 'x1'"):
             model.shap_values(np.array([[0, np.nan, 0]]))
+
+
+@pytest.mark.parametrize("max_depth", [2, 6, 30])
+def test_rows_that_share_a_vector_with_their_points_are_explained_as_in_a_batch(max_depth):
+    model = random_model(0, 5, max_depth, 2, 3, True)
+    rows = random_rows(0, 40)
+    for explain in model.shap_values, model.shap_interaction_values:
+        expected = explain(rows)
+        for n_rows in range(1, 10):
+            assert_allclose(explain(rows[-n_rows:]), expected[-n_rows:], rtol=1e-9, atol=1e-11)

@@ -1,5 +1,7 @@
 """Large batches take another way through the trees, and must come to the same bits."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -16,8 +18,15 @@ from model_builders import (
     split,
 )
 from numpy.testing import assert_array_equal
+from scipy import sparse
 
 from bosky.data.schema import Column, Kind, Schema
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _sweep_even_a_few_trees():
+    with mock.patch("bosky.model.predictor._STEPS_THAT_REPAY_RANKING", 0):
+        yield
 
 
 def assert_matches_naive_walk(model, X, n_repeats):
@@ -56,13 +65,16 @@ def test_random_trees(seed, n_rows, max_depth, width, spare_outputs, sets):
 
 @pytest.mark.parametrize("width", [1, 3])
 @pytest.mark.parametrize("sizes", [[256] * 9, [255, 256, 257, 2, 1], [3000, 64]])
-def test_trees_around_the_size_of_a_crown(sizes, width):
+def test_trees_around_the_size_of_a_crown(sizes, width, monkeypatch):
+    monkeypatch.setattr("bosky.model.routing.batch._CACHED_NODES", 0)  # Blocks of several groups.
     random = np.random.default_rng(0)
     trees = [grow_tree(random, size, width) for size in sizes]
     model = make_model(*trees, schema=make_schema(3, 2), base_margin=np.ones(width))
     X = np.hstack([random.normal(size=(300, 3)), random.integers(300, size=(300, 2))])
     X[random.random(X.shape) < 0.1] = np.nan
     assert_matches_naive_walk(model, X, 30_000)
+    rows = np.tile(X * (random.random(X.shape) < 0.5), (100, 1))
+    assert_array_equal(model.predict_margin(sparse.csr_array(rows)), model.predict_margin(rows))
 
 
 @pytest.mark.parametrize("n_thresholds", [15, 16, 17, 240, 255, 256, 511, 700])

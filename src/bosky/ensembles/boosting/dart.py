@@ -13,8 +13,9 @@ from bosky.ensembles.draws import generator
 from bosky.model.forest import Forest
 from bosky.model.links import Floats
 from bosky.model.predictor import Predictor
+from bosky.runtime.spill import is_spilling
 
-# Each row's leaf is remembered for as many trees as fit. Later ones must route the rows again.
+# Each row's leaf is remembered until they fill this. Later trees must route the rows again.
 MAX_REMEMBERED_BYTES = 2**26
 
 
@@ -38,11 +39,11 @@ class DartBooster(NewtonBooster):
 
     def _add_tree(self, number: int, weight: float) -> None:
         super()._add_tree(number, weight)
-        leaves = self._grower.leaf_of_row
-        leaves = leaves.astype(np.min_scalar_type(leaves.max()))
-        self._n_remembered_bytes += leaves.nbytes
-        if self._n_remembered_bytes <= MAX_REMEMBERED_BYTES:
+        if self._n_remembered_bytes < MAX_REMEMBERED_BYTES and not is_spilling():
+            leaves = self._grower.leaf_of_row
+            leaves = leaves.astype(np.min_scalar_type(leaves.max()))
             self._leaves[self._earlier_trees.n_trees + self._grower.forest.n_trees - 1] = leaves
+            self._n_remembered_bytes += leaves.nbytes
 
     def _add_trees(self, weight: float = 1.0) -> Scores:
         dropout = self._settings.dropout

@@ -15,6 +15,7 @@ from bosky.runtime.vectors import LANES, minimum
 
 Integers = NDArray[np.int64]
 
+_ABREAST = 32  # Walkers enough to hide the wait for a load, whose keys still fit in the cache.
 _STEPS_PER_LINE = CACHE_LINE // STEP.itemsize
 
 
@@ -70,25 +71,13 @@ def _walk_in_lockstep(
     stride: int,
     has_sets: bool,
 ) -> None:
-    """Walk eight at once, in registers.
-
-    There is room for a whole last eight. Whatever keys and nodes lie there lead to some node.
-    """
-    for i in range(0, count, LANES):
-        tile = keys[place_of(routes, i * stride) :]
-        a, b, c, d = nodes[i], nodes[i + 1], nodes[i + 2], nodes[i + 3]
-        e, f, g, h = nodes[i + 4], nodes[i + 5], nodes[i + 6], nodes[i + 7]
+    """There is room for a whole last LANES. Whatever keys and nodes lie there lead to some node."""
+    for first in range(0, count, _ABREAST):
         for _ in range(n_levels):
-            a = _step(routes, tile, a, 0, has_sets)
-            b = _step(routes, tile, b, stride, has_sets)
-            c = _step(routes, tile, c, 2 * stride, has_sets)
-            d = _step(routes, tile, d, 3 * stride, has_sets)
-            e = _step(routes, tile, e, 4 * stride, has_sets)
-            f = _step(routes, tile, f, 5 * stride, has_sets)
-            g = _step(routes, tile, g, 6 * stride, has_sets)
-            h = _step(routes, tile, h, 7 * stride, has_sets)
-        nodes[i], nodes[i + 1], nodes[i + 2], nodes[i + 3] = a, b, c, d
-        nodes[i + 4], nodes[i + 5], nodes[i + 6], nodes[i + 7] = e, f, g, h
+            for i in range(first, min(first + _ABREAST, count), LANES):
+                tile = keys[place_of(routes, i * stride) :]
+                for lane in range(LANES):
+                    nodes[i + lane] = _step(routes, tile, nodes[i + lane], lane * stride, has_sets)
 
 
 @kernel
