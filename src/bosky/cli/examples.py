@@ -1,6 +1,7 @@
 """Rows whose target is known, and the task that they set."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,8 +31,8 @@ class Examples(NamedTuple):
     weights: Array | None
     queries: Array | None  # Numbered from 0.
 
-    def take(self, rows: Array) -> "Examples":
-        return Examples(*(_take(part, rows) for part in self))
+    def take(self, rows: Array, n_threads: int = 1) -> "Examples":
+        return Examples(*(_take(part, rows, n_threads) for part in self))
 
 
 def drop_unlabelled(batches: Iterable[Batch], roles: Roles) -> Iterator[Batch]:
@@ -116,12 +117,14 @@ def _find_values(y: Any) -> Any:
     return first if pa.types.is_primitive(y.type) and 2 * len(first) > _PROBED_ROWS else y.unique()
 
 
-def _take(part: Any, rows: Array) -> Any:
-    if part is None:
-        return None
-    return (
-        part.take(rows) if isinstance(part, pa.Table | pa.Array | pa.ChunkedArray) else part[rows]
-    )
+def _take(part: Any, rows: Array, n_threads: int = 1) -> Any:
+    if isinstance(part, pa.Table):
+        with ThreadPoolExecutor(n_threads) as pool:  # Arrow lets go of the GIL.
+            columns = list(pool.map(lambda column: column.take(rows), part.columns))
+        return pa.table(columns, schema=part.schema)
+    if isinstance(part, pa.Array | pa.ChunkedArray):
+        return part.take(rows)
+    return None if part is None else part[rows]
 
 
 def _unpack(column: Any) -> Any:

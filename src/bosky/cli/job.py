@@ -64,7 +64,7 @@ class Job(NamedTuple):
 
     def _without(self, is_held: Array) -> Examples:
         if not self.is_on_disk:
-            return self.examples.take(np.flatnonzero(~is_held))
+            return self.examples.take(np.flatnonzero(~is_held), self.n_threads)
         # A row of weight zero is as good as absent, and the columns need not be copied.
         weights = self.examples.weights
         return self.examples._replace(weights=~is_held * (1.0 if weights is None else weights))
