@@ -95,10 +95,8 @@ def weigh_classes(sample: Sample, settings: Settings) -> Sample:
     """The sample with the weights that the loss gives its rows."""
     if settings.scale_pos_weight == 1:
         return sample
-    if (
-        settings.scale_pos_weight * (1 if sample.weights is None else float(sample.weights.max()))
-        == np.inf
-    ):
+    heaviest = 1.0 if sample.weights is None else float(sample.weights.max())
+    if settings.scale_pos_weight * heaviest == np.inf:
         raise ValueError("scale_pos_weight times sample_weight is too large for a float.")
     factors = np.where(sample.targets == 1, settings.scale_pos_weight, 1.0)
     return sample._replace(weights=factors if sample.weights is None else factors * sample.weights)
