@@ -15,7 +15,7 @@ from bosky.objectives.objective import Objective
 from bosky.runtime.team import Team
 
 # A thread needs about this many cells of the table to gain more than it costs.
-CELLS_PER_THREAD = 30_000
+CELLS_PER_THREAD = 10_000
 SORTED_CELL_COST = 3  # In a small table, against a cell of the histogram search.
 
 

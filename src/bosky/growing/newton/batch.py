@@ -75,7 +75,7 @@ def new_batch(
     most_shared = 0
     if shares_all:
         most_shared = n_seats
-    elif n_threads > 1 and 0 < n_cells <= MAX_SHARED_CELLS * n_histogram_tiles:
+    elif min(n_threads, n_blocks) > 1 and 0 < n_cells <= MAX_SHARED_CELLS * n_histogram_tiles:
         most_shared = min(n_seats, TASKS_PER_THREAD * n_threads // n_histogram_tiles)
     return Batch(
         n_threads=n_threads,

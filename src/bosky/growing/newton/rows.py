@@ -25,6 +25,7 @@ from bosky.runtime.random import uniform
 from bosky.runtime.vectors import LANES, load, permute, store
 
 MAX_BLOCK_ROWS = 2**16 - 64  # So that a position in a block takes 16 bits.
+MIN_BLOCK_ROWS = 2000  # Fewer are partitioned sooner than they are handed to another thread.
 PREFETCH_ROWS = 48
 SAMPLED, PASSENGERS = 0, 1
 START, STOP = 0, 1
@@ -57,7 +58,7 @@ class Rows(NamedTuple):
 
 def new_rows(matrix: BinnedMatrix, n_threads: int, capacity: int, shard: Shard | None) -> Rows:
     n_training, n_rows = matrix.n_training_rows, matrix.bins.shape[1]
-    training = _divide(0, n_training, n_threads)
+    training = _divide(0, n_training, max(1, min(n_threads, n_training // MIN_BLOCK_ROWS)))
     first_row = np.append(training, _divide(n_training, n_rows, 1)[1:])
     return Rows(
         n_training_blocks=len(training) - 1,
