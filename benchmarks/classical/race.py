@@ -65,7 +65,8 @@ def race_learners(
         return [name for name in seconds if repeats or seconds[name] < NOISY_SECONDS], NOISY_RUNS
 
     def run_once(library: str, is_first: bool) -> dict:
-        with threadpool_limits(settings.threads):
+        # Nobody here uses BLAS, whose new threads would spin through a short fit.
+        with threadpool_limits(settings.threads, "openmp"):
             return fit_once(library, inputs[library], settings, is_first)
 
     return race(libraries, prepare_parent, run_once, plan_repeats, repeats)

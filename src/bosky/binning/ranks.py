@@ -118,10 +118,12 @@ def _rank_column(index: int, worker: int, cells: Cells, ranks: Ranks, sorting: S
 
     # Keep the other rows, and then the default once, so that it gets a rank.
     n_entries, first_stored = 0, cells.first_entry[column]
-    for i in range(n_read):
+    if not has_default:
+        n_entries = n_read
+    for i in range(n_read if has_default else 0):
         values[n_entries] = value = values[i]
         rows[n_entries] = cells.entry_rows[first_stored + i] if sorting.reads_entries[column] else i
-        n_entries += not (has_default & are_same(value, default))
+        n_entries += not are_same(value, default)
     n_values = n_entries + (n_entries < ranks.n_rows)
     if n_values > n_entries:
         values[n_entries] = default

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bosky.runtime.compiler import kernel
-from bosky.runtime.intrinsics import reinterpret
+from bosky.runtime.intrinsics import reinterpret, signed
 from bosky.runtime.vectors import maximum, minimum, rint, select
 
 # An item holds a row in its low bits, and above that the leading digits of the row's value.
@@ -32,10 +32,10 @@ def sort_rows(
         rows[n_present] = row
         n_present += values[row] == values[row]
     # Rows whose leading digits agree form a run, which the second sweep sorts by the other digits.
-    for _ in range(2):
+    for sweep in range(2):
         start, has_more_digits = 0, False
         while start < n_present:
-            stop = start + 1
+            stop = start + 1 if sweep else n_present
             while stop < n_present and rows[stop] >> ROW_BITS == rows[start] >> ROW_BITS:
                 stop += 1
             if stop - start > SHORT_RUN:
@@ -51,11 +51,12 @@ def sort_rows(
 
 
 @kernel
-def _key(value: float, is_whole: bool) -> int:
-    """An integer that sorts as the value does."""
+def _key(value: float, is_whole: bool, is_single: bool) -> int:
+    """An integer that sorts as the value does. That of a float32 needs only one sweep."""
     if is_whole:
         return int(value)
-    magnitude = reinterpret(abs(value), np.int64)
+    single = signed(reinterpret(np.float32(abs(value)), np.int32))
+    magnitude = select(is_single, single, reinterpret(abs(value), np.int64))
     return int(select(value < 0, -magnitude, magnitude))
 
 
@@ -65,17 +66,18 @@ def _sort_by_leading_digits(
 ) -> bool:
     """Sort by the first digits in which the keys differ, and say if they have more after those."""
     counts, spare = scratch[: N_DIGITS * RADIX], scratch[N_DIGITS * RADIX :]
-    least, most, are_whole = math.inf, -math.inf, True
+    least, most, are_whole, are_single = math.inf, -math.inf, True, True
     for i in range(len(items)):
         value = values[items[i] & ROW_MASK]
         least, most = minimum(least, value), maximum(most, value)
         are_whole &= value == rint(value)
+        are_single &= value == np.float32(value)
     if least == most:
         return False
     # Small whole numbers are their own keys, and often need only one pass.
     are_whole &= max(-least, most) < 2.0**52
-    lowest = _key(least, are_whole)
-    spread, shift, n_places = np.uint64(_key(most, are_whole) - lowest), np.uint64(0), 1
+    lowest = _key(least, are_whole, are_single)
+    spread, shift, n_places = np.uint64(_key(most, are_whole, are_single) - lowest), np.uint64(0), 1
     while spread >> shift >= np.uint64(RADIX**N_DIGITS):
         shift += np.uint64(1)
     while spread >> shift >> np.uint64(n_places * DIGIT_BITS):
@@ -87,7 +89,7 @@ def _sort_by_leading_digits(
     dropped = np.uint64(0)
     for i in range(len(items)):
         row = items[i] & ROW_MASK
-        offset = np.uint64(_key(values[row], are_whole) - lowest)
+        offset = np.uint64(_key(values[row], are_whole, are_single) - lowest)
         digits = np.int64(offset >> shift)
         dropped |= offset - (offset >> shift << shift)
         source[i] = digits << ROW_BITS | row

@@ -12,13 +12,20 @@ from bosky.data.cells import DENSE
 from bosky.data.layout import PER_COLUMN
 from bosky.data.schema import Schema
 from bosky.data.table import Table
-from bosky.growing.exact.by_row import DenseRows, SparseRows, copy_rows, is_sparse, list_rows
+from bosky.growing.exact.by_row import (
+    MAX_CELLS_PER_ENTRY,
+    DenseRows,
+    SparseRows,
+    copy_rows,
+    is_sparse,
+    list_rows,
+)
 from bosky.runtime.compiler import task
 from bosky.runtime.team import Team
 
 NO_LOOKUP = -1
-# A column's ranks are listed by row unless it has few entries, or this many rows for each.
-FEW_ENTRIES, MAX_LOOKUP_WASTE = 16, 200
+# A sparse column's ranks are listed by row unless it has few entries, or this many rows for each.
+FEW_ENTRIES, MAX_LOOKUP_WASTE = 256, 200
 CELLS_PER_THREAD = 2**17
 
 
@@ -52,7 +59,8 @@ class Columns:
     def lookup(self) -> Lookup:
         """Passing over a column's entries in every node is slow if they are many."""
         ranks = self.ranks
-        is_listed = ranks.n_entries > max(FEW_ENTRIES, ranks.n_rows / MAX_LOOKUP_WASTE)
+        least_if_sparse = max(FEW_ENTRIES, ranks.n_rows / MAX_LOOKUP_WASTE)
+        is_listed = ranks.n_entries > min(least_if_sparse, ranks.n_rows / MAX_CELLS_PER_ENTRY)
         position = np.where(is_listed, np.cumsum(is_listed) - 1, NO_LOOKUP)
         lookup = Lookup(position, np.empty((is_listed.sum(), ranks.n_rows), np.int32))
         with Team(self._n_threads) as team:

@@ -15,6 +15,7 @@ from bosky.growing.exact.limits import Limits
 # it in looking for a node's, and to scan it.
 KEEPING_COST, FETCHING_COST, FILTERING_COST, SCANNING_COST = 0.6, 10.0, 0.4, 0.6
 SUMMING_COST, BUCKET_COST = 0.25, 4.0  # To sum a row into a histogram, and to search a bucket.
+SHORT_RUN_COST = 800  # In entries: what a sparse column loses to mispredicted loops.
 MOST_HISTOGRAM_BYTES = 2**27
 
 
@@ -32,7 +33,8 @@ def plan_search(table: Columns, limits: Limits, is_one_number: bool) -> Plan:
     n_columns, entries_per_row = len(ranks.first), ranks.n_entries.sum() / ranks.n_rows
     drawn_share = min(1.0, limits.max_columns / n_columns)
     scanning = SCANNING_COST * drawn_share * entries_per_row
-    keeping = KEEPING_COST * entries_per_row
+    sparse_runs = (n_columns - entries_per_row) / max(ranks.n_entries.sum(), 1)  # Per entry.
+    keeping = KEEPING_COST * entries_per_row * (1 + SHORT_RUN_COST * sparse_runs)
     # A column with few entries is fetched by passing over them, which costs little in large nodes.
     fetching = FETCHING_COST * drawn_share * min(n_columns, 8 * entries_per_row)
     n_searched = min(2.0 ** min(limits.max_depth, 40) - 1, 2 * limits.max_leaves - 3)
