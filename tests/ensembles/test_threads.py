@@ -2,7 +2,6 @@
 
 import _thread
 import multiprocessing
-import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -82,14 +81,6 @@ def test_a_child_forked_in_the_middle_of_a_fit_can_fit(new_helpers):
 
     BoskyRegressor(1, n_jobs=2, callbacks=[fork]).fit(X, y)
     np.testing.assert_array_equal(results, [expected])
-
-
-@pytest.fixture
-def ctrl_c_is_heard():
-    """A shell may start a background job with the signal ignored."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
 
 
 @pytest.mark.usefixtures("ctrl_c_is_heard")

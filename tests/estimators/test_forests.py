@@ -328,6 +328,7 @@ def test_the_same_bytes_for_any_number_of_threads(model, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("n_jobs", [1, 3])
+@pytest.mark.usefixtures("ctrl_c_is_heard")
 def test_ctrl_c_keeps_the_old_model_and_joins_the_threads(n_jobs, monkeypatch):
     forest = RandomForestRegressor(2, n_jobs=n_jobs, warm_start=True)
     X, y = make_numbers(3000)

@@ -114,6 +114,7 @@ def test_only_large_batches_start_threads(monkeypatch):
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
+@pytest.mark.usefixtures("ctrl_c_is_heard")
 def test_an_interrupt_stops_a_long_call_and_leaves_the_model_usable():
     model = make_model(*[make_chain(1500)] * 20)
     assert model.predict([[3]]) == 60

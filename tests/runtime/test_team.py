@@ -121,6 +121,7 @@ def test_a_child_forked_beside_live_helpers_can_start_a_team():
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
 @pytest.mark.parametrize("size", [1, 3])
+@pytest.mark.usefixtures("ctrl_c_is_heard")
 def test_an_interrupt_drops_the_remaining_tasks_and_joins_the_helpers(size):
     tally = new_tally(100_000, size, n_pauses=100_000)
 
