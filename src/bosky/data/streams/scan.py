@@ -101,8 +101,8 @@ class Scan(Stream):
 
     @contextmanager
     def within_limit(self) -> Iterator[None]:
-        # The other half is for levels, and for what the system's allocator holds on to.
-        with spilling(self.scratch, self.memory_limit // 2), without_huge_pages(self.memory_limit):
+        # The system's allocator may hold on to as much again, and levels take the rest.
+        with spilling(self.scratch, self.memory_limit // 3), without_huge_pages(self.memory_limit):
             yield
 
     def predict(self, model: Any, method: str = "predict") -> Iterator[Any]:

@@ -38,7 +38,7 @@ def store_parts(parts: Iterable[Part], scratch: Path, memory_limit: int) -> Part
         pa.default_memory_pool().release_unused()
         if spool is None:
             raise ValueError("The scan has no rows.")
-        with spilling(scratch, memory_limit // 4):
+        with spilling(scratch, 0):  # These arrays last for the whole fit.
             return spool.finish()
 
 
