@@ -59,10 +59,13 @@ def _deal(count: int, strata: NDArray[Any] | None, seed: int) -> NDArray[np.int6
     """Each row's fold. Rows are dealt out by stratum, so that every fold gets its share of each."""
     order = generator(seed, "folds").permutation(count)
     if strata is not None:
-        size = np.bincount(strata)[strata]
-        order = order[size[order] > 1]  # A lone row must be learnt from.
+        sizes = np.bincount(strata)
+        order = order[sizes[strata[order]] > 1]  # A lone row must be learnt from.
         # The rarest first, so that it reaches the first fold, which may be the only judge.
-        order = order[np.lexsort((strata[order], size[order]))]
+        rank = np.argsort(np.argsort(sizes, kind="stable"))
+        keys = rank[strata[order]] * count + np.arange(len(order))
+        keys.sort()  # A stable sort would take a buffer that obeys no memory limit.
+        order = order[keys % count]
     folds = np.full(count, NEVER_HELD_OUT)
     folds[order] = np.arange(len(order)) % N_FOLDS
     return folds
