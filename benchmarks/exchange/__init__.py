@@ -64,8 +64,8 @@ def list_own_jobs(model: bosky.Model, theirs: Path, save: Call, load: Call) -> J
     ours = theirs.with_suffix(".bosky")
     model.save(ours)
     yield "load our own", ours, bosky.load, lambda _: load(theirs)
-    for title in "save our own", "save our own over a file":
-        yield title, theirs.with_stem("copy"), model.save, save
+    yield "save our own", theirs.with_stem("copy"), model.save, save
+    yield "save our own over a file", ours, model.save, lambda _: save(theirs)
 
 
 def prepare_xgboost(is_large: bool, folder: Path) -> tuple[bosky.Model, Jobs]:
