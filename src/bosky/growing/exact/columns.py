@@ -1,8 +1,8 @@
 """A table in each form that a search may ask for. A form is made once, and all trees share it."""
 
 import dataclasses
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,8 @@ from bosky.growing.exact.by_row import (
 from bosky.runtime.compiler import task
 from bosky.runtime.team import Team
 
+Form = TypeVar("Form")
+
 NO_LOOKUP = -1
 # A sparse column's ranks are listed by row unless it has few entries, or this many rows for each.
 FEW_ENTRIES, MAX_LOOKUP_WASTE = 256, 200
@@ -36,16 +38,27 @@ class Lookup(NamedTuple):
     ranks: NDArray[np.int32] = np.empty((0, 0), np.int32)  # (columns, rows)
 
 
+class _MadeOnce(Generic[Form]):
+    """Under Python 3.11, `cached_property` would make all fits share a lock while they sort."""
+
+    def __init__(self, make: Callable[[Any], Form]) -> None:
+        self._make = make
+
+    def __get__(self, columns: Any, _: type) -> Form:
+        form = vars(columns)[self._make.__name__] = self._make(columns)
+        return form
+
+
 class Columns:
     def __init__(self, table: Table, n_threads: int = 1) -> None:
         self.table = table
         self._n_threads = min(n_threads, 1 + table.n_rows * table.n_columns // CELLS_PER_THREAD)
 
-    @cached_property
+    @_MadeOnce
     def n_levels(self) -> NDArray[np.int64]:
         return np.array([len(column.levels) for column in self.table.schema.columns], np.int64)
 
-    @cached_property
+    @_MadeOnce
     def ranks(self) -> Ranks:
         return sort_table(self.table, self._n_threads)
 
@@ -55,7 +68,7 @@ class Columns:
         rows = vars(self).get("rows")
         return ~rows.has_missing if isinstance(rows, DenseRows) else self.ranks.is_complete
 
-    @cached_property
+    @_MadeOnce
     def lookup(self) -> Lookup:
         """Passing over a column's entries in every node is slow if they are many."""
         ranks = self.ranks
@@ -67,7 +80,7 @@ class Columns:
             team.bind(_fill_lookup, ranks, lookup).run(len(position))
         return lookup
 
-    @cached_property
+    @_MadeOnce
     def rows(self) -> DenseRows | SparseRows:
         cells = self.table.cells
         n_stored = np.where(cells.first_entry == DENSE, cells.n_rows, cells.n_entries).sum()
@@ -87,7 +100,7 @@ class SomeColumns(Columns):
         schema, cells = select_schema(table.schema, columns), self._select(table.cells, *PER_COLUMN)
         super().__init__(dataclasses.replace(table, schema=schema, cells=cells, sparse=None))
 
-    @cached_property
+    @_MadeOnce
     def ranks(self) -> Ranks:
         names = "n_levels", "first", "n_entries", "default_rank", "is_complete"
         return Ranks._make(self._select(self._whole.ranks, *names))

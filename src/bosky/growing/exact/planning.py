@@ -33,7 +33,7 @@ def plan_search(table: Columns, limits: Limits, is_one_number: bool) -> Plan:
     n_columns, entries_per_row = len(ranks.first), ranks.n_entries.sum() / ranks.n_rows
     drawn_share = min(1.0, limits.max_columns / n_columns)
     scanning = SCANNING_COST * drawn_share * entries_per_row
-    sparse_runs = (n_columns - entries_per_row) / max(ranks.n_entries.sum(), 1)  # Per entry.
+    sparse_runs = (n_columns - entries_per_row) / max(int(ranks.n_entries.sum()), 1)  # Per entry.
     keeping = KEEPING_COST * entries_per_row * (1 + SHORT_RUN_COST * sparse_runs)
     # A column with few entries is fetched by passing over them, which costs little in large nodes.
     fetching = FETCHING_COST * drawn_share * min(n_columns, 8 * entries_per_row)
