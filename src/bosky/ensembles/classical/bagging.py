@@ -46,6 +46,7 @@ def grow_on_bags(
 ) -> None:
     """Add the tree of each numbered bag to the pile."""
     n_threads = max(1, min(count_useful_threads(table.table, n_threads), len(numbers)))
+    first = pile.n_placed  # On a cluster, a pile holds only some of the numbers.
     idle: SimpleQueue[TreeBuilder] = SimpleQueue()
     # Bags with columns of their own need builders of their own. One is made here all the same, so
     # that parameters are checked and kernels compiled where Ctrl-C is heard.
@@ -62,7 +63,7 @@ def grow_on_bags(
             tree = grown.forest if own is None else renumber_columns(grown.forest, own)
             if recipe.vote_among:
                 tree = tree._replace(value=_cast_votes(tree.value, recipe.vote_among))
-            pile.add(number, Trees(tree, grown.n_rows, grown.impurity))
+            pile.add(first + numbers.index(number), Trees(tree, grown.n_rows, grown.impurity))
         finally:
             if own is None:
                 idle.put(builder)

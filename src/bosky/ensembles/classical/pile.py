@@ -25,7 +25,7 @@ class Pile:
     """
 
     def __init__(self, n_trees: int) -> None:
-        self._n_trees, self._n_placed = n_trees, 0
+        self._n_trees, self.n_placed = n_trees, 0
         self._lock = threading.Lock()
         self._shelves: list[_Shelf] = []
         # Trees that come early wait on shelves of their own, which are used again.
@@ -35,7 +35,7 @@ class Pile:
 
     def add(self, number: int, trees: Trees) -> None:
         """Add trees from this number on. Their memory is the caller's again afterwards."""
-        if number == self._n_placed:  # It stays their turn, as no others can take it.
+        if number == self.n_placed:  # It stays their turn, as no others can take it.
             with self._lock:
                 shelf, starts = self._place(_sizes_of(trees), trees.forest.width)
                 self._place_early()
@@ -79,16 +79,16 @@ class Pile:
             return items.pop() if items else None
 
     def _place_early(self) -> None:
-        while early := self._early.pop(self._n_placed, None):
+        while early := self._early.pop(self.n_placed, None):
             self._due.append((early, *self._place(early.sizes, early.trees.forest.width)))
 
     def _place(self, sizes: Sizes, width: int) -> "tuple[_Shelf, Sizes]":
         if not (self._shelves and self._shelves[-1].has_room(sizes)):
-            n_left = self._n_trees - self._n_placed
+            n_left = self._n_trees - self.n_placed
             seen = np.sum([sizes, *(shelf.sizes for shelf in self._shelves)], axis=0)
             guess = np.maximum(SPARE_ROOM * n_left * seen / seen[0], sizes).astype(int).tolist()
             self._shelves.append(_Shelf((n_left, guess[1], guess[2]), width))
-        self._n_placed += sizes[0]
+        self.n_placed += sizes[0]
         return self._shelves[-1], self._shelves[-1].reserve(sizes)
 
 

@@ -52,10 +52,9 @@ class TreeMembers(Members):
         return Trees(self.model.forest, self._n_rows, self._impurity)
 
     def _take_from(self, parts: Sequence[Self]) -> None:
-        pile, number = Pile(len(self.origins)), 0
+        pile = Pile(len(self.origins))
         for part in parts:
-            pile.add(number, part._trees)
-            number += part.model.n_trees
+            pile.add(pile.n_placed, part._trees)
         self._finish(pile, np.logical_and.reduce([part.model.complete_columns for part in parts]))
 
     def _finish(self, pile: Pile, complete_columns: NDArray[np.bool_]) -> None:
