@@ -92,7 +92,8 @@ def fit_once(library: str, data: Dataset, settings: Settings, score: bool) -> di
             figures["rounds"] = max(1, int(np.count_nonzero(estimator.estimator_weights_)))
         if settings.learner in FORESTS and library in ("bosky", "scikit-learn"):
             figures["predict_seconds"] = time_call(lambda: estimator.predict(data.X_test))
-            figures["saved_bytes"] = saved_bytes(library, estimator)
+            if settings.threads == 1:  # More would save the same trees.
+                figures["saved_bytes"] = saved_bytes(library, estimator)
     return figures
 
 

@@ -84,7 +84,8 @@ def show_fit(result: dict) -> str:
 def show_use(result: dict) -> str:
     if "predict_seconds" not in result:
         return ""
-    return f"{result['predict_seconds']:.3g} s, {result['saved_bytes'] / 2**20:.1f} MiB"
+    size = f", {result['saved_bytes'] / 2**20:.1f} MiB" if "saved_bytes" in result else ""
+    return f"{result['predict_seconds']:.3g} s{size}"
 
 
 def time_ratio(record: dict, over: str, under: str) -> float | None:
