@@ -181,6 +181,17 @@ def test_dense_and_sparse_give_the_same_tree(density, max_features, splitter):
     assert estimator.fit(sparse.csr_array(X), y).to_text() == expected
 
 
+@pytest.mark.parametrize("max_features", ["sqrt", None])
+@pytest.mark.parametrize("max_depth", [3, 6, None])
+def test_dense_and_sparse_break_ties_alike(max_depth, max_features):
+    random = np.random.default_rng(0)
+    estimator = DecisionTreeClassifier(max_depth=max_depth, max_features=max_features)
+    for n_rows, n_columns, density in itertools.product([200, 1000], [5, 30], [0.5, 0.7, 0.9]):
+        X = random.normal(size=(n_rows, n_columns)) * (random.random((n_rows, n_columns)) < density)
+        y = random.random(n_rows) < 0.5
+        assert estimator.fit(X, y).to_text() == estimator.fit(sparse.csr_array(X), y).to_text()
+
+
 @pytest.mark.parametrize("n_classes", [2, 5])
 def test_many_levels_are_split_by_class(n_classes):
     random = np.random.default_rng(0)
