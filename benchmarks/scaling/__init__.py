@@ -14,6 +14,11 @@ from benchmarks.scaling.floor import count_summed_rows, time_one_update
 from benchmarks.scaling.replay import Replay
 
 DEPTH, CORES = 6, (2, 16, 64)
+CAVEAT = (
+    '"At most" is projected from one run in which each task was timed alone. It leaves out '
+    "starting threads, handing over jobs, memory bandwidth and traffic between caches. The serial "
+    "share is Python and the jobs of a single task."
+)
 REAL = ("nyc_flights", "fremtpl2_freq")
 # Under squared error, a node's cover is its number of rows.
 GENERATED = {
@@ -76,6 +81,7 @@ def report(records: list[dict]) -> str:
             ]
         )
     header = ["Case", "Updates, millions", "ns each", "Floor, s", "Fit, s", "Over the floor"]
-    projections = [f"{n_cores}, projected" for n_cores in CORES]
+    projections = [f"{n_cores}, at most" for n_cores in CORES]
     others = ["Case", "Serial share", "2 cores", *projections, f"Longest steps on {CORES[-1]}"]
-    return "\n\n".join(["## Floor and scaling", table(header, floors), table(others, scalings)])
+    tables = table(header, floors), table(others, scalings)
+    return "\n\n".join(["## Floor and scaling", *tables, CAVEAT])

@@ -208,3 +208,16 @@ def test_a_series_of_directions_goes_by_name_and_a_list_may_be_empty(given, dire
     frame = pd.DataFrame({"a": [1.0, 2.0], "b": [1.0, 2.0]})
     model = BoskyRegressor(1, monotone_constraints=given).fit(frame, [0, 1]).model_
     assert list(model.details["settings"]["monotone_constraints"]) == directions
+
+
+@each_method
+@pytest.mark.parametrize("n_rows", [40, 4000])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_training_and_prediction_agree_where_gaps_defy_a_constraint(method, n_rows, direction):
+    X = np.random.default_rng(0).normal(size=(n_rows, 2))
+    X[::3, 1] = np.nan
+    y = direction * np.where(np.isnan(X[:, 1]), -5.0, 5.0)
+    fitted = BoskyRegressor(2, learning_rate=1, monotone_constraints=[0, direction], **method)
+    fitted.fit(X, y, eval_set=[(X, y)])
+    in_training = fitted.evals_result_["validation_0"]["rmse"][-1]
+    assert np.sqrt(np.mean((fitted.predict(X) - y) ** 2)) == pytest.approx(in_training)

@@ -46,6 +46,13 @@ def test_each_step_sees_all_of_the_one_before(size, tasks_per_call):
     assert countdown.visits.tolist() == np.repeat(range(30, 0, -1), 3).tolist()
 
 
+def test_a_step_in_python_can_end_the_loop():
+    countdown = new_countdown(5, 1)
+    steps = [Step(Call(_visit, countdown)), Step(lambda: countdown.left.fill(0))]
+    Loop(Team(1), steps, countdown.left, 16).run()
+    assert countdown.visits.tolist() == [1]
+
+
 @pytest.mark.skipif(not numba.config.BOUNDSCHECK, reason="needs NUMBA_BOUNDSCHECK=1")
 @pytest.mark.parametrize("n_cells", [0, 2])
 def test_a_failed_bounds_check_names_its_step(n_cells):

@@ -45,12 +45,12 @@ class Pages(NamedTuple):
 
 
 class Draft(NamedTuple):
-    """A bundle so far, and a feature to add. A *pair* is a code times MAX_BINS, plus a bin."""
+    """A bundle so far, and a feature to add. A *key* is a code times MAX_BINS, plus a bin."""
 
     bins: NDArray[np.uint8]
     source: NDArray[np.int64]  # One number: the feature's row in `bins`.
     codes: NDArray[np.uint8]  # Per training row.
-    # Per pair.
+    # Per key.
     occurs: NDArray[np.bool_]
     new_code: NDArray[np.uint8]
 
@@ -83,22 +83,22 @@ def find_bundles(team: Team, matrix: BinnedMatrix, max_codes: int) -> list[Bundl
         occurs=np.zeros(MAX_BINS**2, np.bool_),
         new_code=np.empty(MAX_BINS**2, np.uint8),
     )
-    find_pairs, recode = team.bind(_find_pairs, draft), team.bind(_recode, draft)
+    find_keys, recode = team.bind(_find_keys, draft), team.bind(_recode, draft)
     bundles, n_tasks = [], -(-matrix.n_training_rows // TASK_ROWS)
     while waiting:
-        features, steps = [], [np.zeros(1, np.int64)]  # The pairs at each step.
+        features, steps = [], [np.zeros(1, np.int64)]  # The keys at each step.
         draft.codes[:] = 0
         while waiting:
             draft.source[0] = matrix.features.row[waiting[0]]
-            find_pairs.run(n_tasks)
-            (pairs,) = draft.occurs[: len(steps[-1]) * MAX_BINS].nonzero()
-            draft.occurs[pairs] = False
-            if len(pairs) > max_codes:
+            find_keys.run(n_tasks)
+            (keys,) = draft.occurs[: len(steps[-1]) * MAX_BINS].nonzero()
+            draft.occurs[keys] = False
+            if len(keys) > max_codes:
                 break
-            draft.new_code[pairs] = np.arange(len(pairs))
+            draft.new_code[keys] = np.arange(len(keys))
             recode.run(n_tasks)
             features.append(waiting.popleft())
-            steps.append(pairs)
+            steps.append(keys)
         if not features:  # With its missing values, even one alone may have too many codes.
             waiting.popleft()
         if len(features) > 1:
@@ -128,12 +128,12 @@ def _find_pages(index: int, _: int, pages: Pages) -> None:
 
 
 @task
-def _find_pairs(index: int, _: int, draft: Draft) -> None:
+def _find_keys(index: int, _: int, draft: Draft) -> None:
     codes, bins = _rows_of_task(draft, index)
     for i in range(len(codes)):
-        pair = codes[i] * MAX_BINS + bins[i]
-        if not draft.occurs[pair]:  # Threads that only read do not fight over a cache line.
-            draft.occurs[pair] = True
+        key = codes[i] * MAX_BINS + bins[i]
+        if not draft.occurs[key]:  # Threads that only read do not fight over a cache line.
+            draft.occurs[key] = True
 
 
 @task

@@ -97,7 +97,8 @@ def _cut_column(column: int, worker: int, batch: Batch) -> None:
     batch.n_default[column] = max(n_zeros, n_missing)
 
     distinct[0] = 0.0  # If no value is present, a guess like any other, which binning will check.
-    n_values = _tally_counts(batch, worker, values) or _tally_sorted(batch, worker, values)
+    n_values = 0 if len(batch.weights) else _tally_wholes(batch, worker, values)
+    n_values = n_values or _tally_sorted(batch, worker, values)
     batch.n_edges[column] = place_cuts(distinct[:n_values], masses[:n_values], edges)
     for i in range(batch.n_edges[column]):
         values[i] = distinct[i] if n_values <= len(edges) else math.nan
@@ -118,26 +119,25 @@ def _tally_sorted(batch: Batch, worker: int, values: NDArray[np.float64]) -> int
 
 
 @kernel
-def _tally_counts(batch: Batch, worker: int, values: NDArray[np.float64]) -> int:
+def _tally_wholes(batch: Batch, worker: int, values: NDArray[np.float64]) -> int:
     """The same without sorting, for flags, counts and years. It gives 0 for any other column."""
-    counts, distinct, masses = batch.rows[worker], batch.distinct[worker], batch.masses[worker]
-    largest = 0
+    wholes, distinct, masses = batch.rows[worker], batch.distinct[worker], batch.masses[worker]
+    missing, too_large, largest = -1, len(values), 0  # Fractions and negatives count as too large.
     for i in range(len(values)):
-        is_count = (values[i] >= 0) & (values[i] < len(values)) & (values[i] == rint(values[i]))
-        other = select(values[i] == values[i], len(values), -1)
-        counts[i] = int(select(is_count, values[i], other))
-        largest = max(largest, counts[i])
-    if largest == len(values) or len(batch.weights):
+        fits = (values[i] >= 0) & (values[i] < too_large) & (values[i] == rint(values[i]))
+        wholes[i] = int(select(fits, values[i], select(values[i] == values[i], too_large, missing)))
+        largest = max(largest, wholes[i])
+    if largest == too_large:
         return 0
-    for count in range(largest + 1):
-        masses[count] = 0.0
+    for whole in range(largest + 1):
+        masses[whole] = 0.0
     for i in range(len(values)):
-        if counts[i] >= 0:
-            masses[counts[i]] += 1
+        if wholes[i] != missing:
+            masses[wholes[i]] += 1
     n_values = 0
-    for count in range(largest + 1):
-        if masses[count]:
-            distinct[n_values], masses[n_values] = count, masses[count]
+    for whole in range(largest + 1):
+        if masses[whole]:
+            distinct[n_values], masses[n_values] = whole, masses[whole]
             n_values += 1
     return n_values
 

@@ -22,7 +22,7 @@ from bosky.runtime.intrinsics import (
 
 # Counters that different threads write lie a cache line apart.
 LINE = 16
-JOB, CLOSED, FAILED, UNFINISHED = 0, 1, 2, LINE
+JOB, CLOSED, FAILED, DOZING, UNFINISHED = 0, 1, 2, 3, LINE
 # A queue's tickets only ever count up, so a slow thread cannot claim one of an earlier job.
 CLAIMED, POSTED, TICKET_TO_TASK = 0, 1, 2
 

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from bosky.runtime.board import (
     DONE,
+    DOZING,
     FAILED,
+    UNFINISHED,
     WAITING,
     WORKING,
     Board,
@@ -67,11 +69,12 @@ class Loop:
         while True:
             self.team.follow(self._lead, needs_help=True)
             work = self.steps[self._position[0]].work
-            if not isinstance(work, Call):
-                work()
-            elif self.team.board.state[FAILED]:
-                raise out_of_bounds(work)
-            else:
+            if isinstance(work, Call):
+                if self.team.board.state[FAILED]:
+                    raise out_of_bounds(work)
+                return
+            work()
+            if not self.condition[0]:
                 return
 
 
@@ -86,6 +89,8 @@ def _lead_loop(_: int, __: int, board: Board, program: Program) -> int:
                 return DONE
             if not _begin_next_step(board, program):
                 return DONE
+            if board.state[DOZING] and board.state[UNFINISHED]:
+                break  # Only Python can wake the helpers.
     return WORKING
 
 

@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from bosky.runtime.board import CLOSED, DONE, FAILED, WAITING, assist, lead, new_board
+from bosky.runtime.board import CLOSED, DONE, DOZING, FAILED, WAITING, assist, lead, new_board
 from bosky.runtime.compiler import Task
 from bosky.runtime.intrinsics import MAX_RECORDS
 from bosky.runtime.records import Packed, Record, address_of, pack
@@ -129,6 +129,8 @@ class Team:
         """Call the leader's task again and again, until it is done."""
         needs_help &= self.size > 1
         try:
+            if self.board.state[CLOSED]:  # An interrupt cut the last dismissal short.
+                self._dismiss_helpers()
             if needs_help and not self._awake.is_set():
                 self._wake_helpers()
             status = leader(*start)
@@ -143,6 +145,7 @@ class Team:
             raise
 
     def _wake_helpers(self) -> None:
+        self.board.state[DOZING] = 0
         self._awake.set()
         for worker in range(1, self.size):
             if worker not in self._helpers:
@@ -153,6 +156,7 @@ class Team:
 
     def _help(self, wait: Call, worker: int) -> None:
         while wait(0, worker) == WAITING:
+            self.board.state[DOZING] = 1
             self._awake.clear()
             if self.board.state[CLOSED]:
                 self._awake.set()  # The signal that was just cleared may have been for all.

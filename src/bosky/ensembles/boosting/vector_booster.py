@@ -27,7 +27,7 @@ class Leaves(NamedTuple):
     left: NDArray[np.int32]
     sums: NDArray[np.float64]  # (classes, nodes, 2): of gradients and of hessians.
     values: NDArray[np.float64]  # (classes, nodes)
-    terms: NDArray[np.float64]  # (workers, 2, CHUNK_ROWS): those of some rows.
+    terms: NDArray[np.float32]  # (workers, 2, CHUNK_ROWS): those of some rows.
 
 
 class VectorBooster(NewtonBooster):
@@ -60,7 +60,7 @@ class VectorBooster(NewtonBooster):
         if held is None or held[0].of_row is not of_row or len(held[0].left) < n_nodes:
             shape = self._loss.n_outputs, 2 * n_nodes
             arrays = np.empty(shape[1], np.int32), np.empty((*shape, 2)), np.empty(shape)
-            terms = np.empty((self._team.size, 2, CHUNK_ROWS))
+            terms = np.empty((self._team.size, 2, CHUNK_ROWS), np.float32)
             leaves = Leaves(of_row, np.zeros(1, np.int64), *arrays, terms)
             records = leaves, self._mix.labels, self._gradients, self._grower.rules
             held = self._stepping = leaves, self._team.bind(_step_class, *records)

@@ -18,7 +18,8 @@ from bosky.runtime.compiler import kernel, task
 
 # Threads share a large build in *pieces*. Merging one costs as much as some 500 rows.
 MIN_PIECE_ROWS, AMPLE_PIECE_ROWS = 1000, 8000
-MAX_SHARED_CELLS = 2**18
+MAX_SHARED_CELLS = 2**18  # In a tile.
+MAX_PART_CELLS = 2**25  # Of all the threads' parts of all the shared builds.
 TASKS_PER_THREAD = 4
 
 BUILD = np.dtype(
@@ -76,7 +77,8 @@ def new_batch(
     if shares_all:
         most_shared = n_seats
     elif min(n_threads, n_blocks) > 1 and 0 < n_cells <= MAX_SHARED_CELLS * n_histogram_tiles:
-        most_shared = min(n_seats, TASKS_PER_THREAD * n_threads // n_histogram_tiles)
+        n_useful = TASKS_PER_THREAD * n_threads // n_histogram_tiles
+        most_shared = min(n_seats, n_useful, MAX_PART_CELLS // (n_cells * n_threads))
     return Batch(
         n_threads=n_threads,
         shares_all=shares_all,

@@ -23,7 +23,7 @@ from bosky.runtime.vectors import (
 # The most levels that a split can set apart. Larger sets mostly fit noise.
 MAX_SET_SIZE = 63
 ABSENT = 2**31 - 1  # The key of a level without rows, which sorts last.
-TWO = 2 * LANES  # The keys at two positions.
+BOTH = 2 * LANES  # The keys at two neighbouring positions.
 
 
 @kernel
@@ -96,7 +96,7 @@ def _sort_lanes(keys: NDArray[np.int32], count: int) -> None:
                 if run == 1:
                     _exchange(keys, low, high, load(keys, low), load(keys, high))
                 else:
-                    lows, highs = load_many(keys, low, TWO), load_many(keys, high, TWO)
+                    lows, highs = load_many(keys, low, BOTH), load_many(keys, high, BOTH)
                     _exchange(keys, low, high, lows, highs)
                 step += min(run, 2)
                 i = step + (step & -run) + offset

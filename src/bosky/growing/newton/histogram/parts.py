@@ -26,7 +26,7 @@ NOTE = np.dtype([("batch", np.int64), ("value", np.int64)])
 class Parts(NamedTuple):
     histograms: Histograms
     n_slices: int
-    # (places, workers, cells). A worker takes its places in order, so most memory stays untouched.
+    # (places, workers, cells). A worker takes its places in order.
     cells: NDArray[np.int64]
     n_taken: NDArray[Any]  # (workers, tiles) of NOTE.
     places: NDArray[Any]  # (workers, shared builds, tiles) of NOTE.

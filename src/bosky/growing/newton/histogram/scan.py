@@ -36,7 +36,9 @@ def scan_group(
     best_step = join(repeat(np.int32(0)), repeat(np.int32(0)))
     for step in range(n_bins - 1 - n_skipped):
         first_sum += load(cells, (1 + step) * LANES)
-        second_sum += load(cells, (start + sign * step) * LANES)
+        # Going down, it leaves out bin 1: no threshold sends every present value right.
+        position = start + sign * step
+        second_sum += select(position > 1, load(cells, position * LANES), 0)
         merits = merits_of(rules, terms, join(first_sum, second_sum), both_directions)
         is_better = merits > best
         best, best_step = select(is_better, merits, best), select(is_better, step, best_step)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.binning.features import MAX_BINS, MISSING_BIN
+from bosky.binning.features import MAX_BINS
 from bosky.growing.newton.columns import Columns, is_allowed
 from bosky.growing.newton.histogram.filling import add_rows
 from bosky.growing.newton.histogram.group import Group
@@ -19,6 +19,7 @@ from bosky.growing.newton.nodes import NONE, Tree
 from bosky.growing.newton.rows import SAMPLED, START, STOP, Rows
 from bosky.growing.newton.rules import Rules
 from bosky.runtime.compiler import kernel
+from bosky.runtime.intrinsics import signed
 from bosky.runtime.memory import zeros_aligned
 from bosky.runtime.vectors import LANES, count_true, load_many, select
 
@@ -48,11 +49,11 @@ def new_small_nodes(layout: Layout, rules: Rules, n_threads: int, has_all_rows: 
     share = rules.tree_column_share * rules.level_column_share * rules.node_column_share
     n_features = np.add.reduceat((layout.feature != NONE).sum(axis=1), layout.first_group[:-1])
     n_bins = np.diff(layout.first_cell[layout.first_group]) // LANES
-    even = BIN_COST * n_bins / (ROW_COST + FEATURE_COST * share * n_features)
+    break_even_rows = BIN_COST * n_bins / (ROW_COST + FEATURE_COST * share * n_features)
     is_possible = has_all_rows & (layout.row_bytes > 0)
     most_lanes = LANES * np.diff(layout.first_group).max(where=is_possible, initial=0)
     return SmallNodes(
-        most_rows=is_possible * np.minimum(even, MAX_ROWS).astype(np.int64),
+        most_rows=is_possible * np.minimum(break_even_rows, MAX_ROWS).astype(np.int64),
         own_bins=np.arange(MAX_BINS, dtype=np.uint8).repeat(LANES),
         rows=np.empty((n_threads, MAX_ROWS), np.int64),
         pairs=np.empty((n_threads, MAX_ROWS), np.int64),
@@ -145,11 +146,14 @@ def build_group(
 def _rank_bins(
     row_bins: NDArray[np.uint8], n_rows: int, entries: NDArray[np.uint8], bins: NDArray[np.uint8]
 ) -> None:
-    """In one lane, a row's entry is 1 plus the number of rows in lower bins."""
+    """In one lane, a row's entry is 1 plus the number of rows in lower bins.
+
+    The scan treats the missing bin and the first bin apart, so those keep their places.
+    """
     for i in range(n_rows, MAX_RANKED_ROWS):
         row_bins[i] = MAX_BINS - 1
     all_bins = load_many(row_bins, 0, MAX_RANKED_ROWS)
     for i in range(n_rows):
         bin = row_bins[i]
-        entry = select(bin == MISSING_BIN, MISSING_BIN, 1 + count_true(all_bins < bin))
+        entry = select(bin <= 1, signed(bin), 1 + count_true(all_bins < bin))
         entries[i * LANES], bins[entry * LANES] = entry, bin
