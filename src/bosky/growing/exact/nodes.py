@@ -84,7 +84,7 @@ class Trees(NamedTuple):
         """Views of the first so many. Unlike `Forest.head`, it passes over no node."""
         lengths = {"first_node": n_trees + 1, "output": n_trees, "weight": n_trees}
         lengths |= {"first_word": n_nodes + 1, "words": n_words}
-        named = zip(Forest._fields, self.forest, strict=True)
+        named = self.forest._asdict().items()
         forest = Forest._make([array[: lengths.get(name, n_nodes)] for name, array in named])
         return Trees(forest, self.n_rows[:n_nodes], self.impurity[:n_nodes])
 
