@@ -26,8 +26,7 @@ _LOCKSTEP_SHARE, _LOCKSTEP_SPLITS, _MAX_LOCKSTEP = 0.3, 2**12, 24
 
 # All that a step reads lies in one cache line, since in a large tree each step misses the cache.
 STEP = np.dtype([("cut", np.int64), ("offset", np.uint32), ("left", np.uint32)], align=True)
-# A set's words, which a zero follows. Any other node has no words, and the first zero.
-SPAN = np.dtype([("first", np.uint32), ("n_words", np.uint32)], align=True)
+HAS_SET = 1  # Added to an offset, which is otherwise a multiple of LANES.
 
 
 class Routes(NamedTuple):
@@ -35,7 +34,8 @@ class Routes(NamedTuple):
 
     Keys lie in tiles of (slots, LANES rows). A leaf leads to itself, by reading slot 0, which
     always has the lowest key; that frees its cut to hold the bits of its weighted first value.
-    At a category split only a missing value can pass the cut, and the node's set decides the rest.
+    Every code passes the cut of a split by a set, and the set takes its own back to the left. That
+    cut is the lowest key, plus the count of the set's words times 2³², plus the place of the first.
     """
 
     forest: Forest
@@ -51,8 +51,7 @@ class Routes(NamedTuple):
     n_lockstep: NDArray[np.int64]  # Levels that all rows walk, with no test for a leaf.
     # Per node.
     steps: NDArray[Any]  # Of STEP.
-    spans: NDArray[Any]  # Of SPAN; or empty, if the forest has no sets.
-    words: NDArray[np.int64]
+    words: NDArray[np.int64]  # A zero, and then each set with a zero after it.
 
 
 class _Planning(NamedTuple):
@@ -85,7 +84,6 @@ def plan_routes(forest: Forest, schema: Schema, recipes: Recipes) -> Routes:
         depth=np.zeros(forest.n_trees + 1, np.int64),
         n_lockstep=np.zeros(forest.n_trees + 1, np.int64),
         steps=np.empty(len(forest.left), STEP),
-        spans=np.zeros(len(forest.left) if len(forest.words) else 0, SPAN),
         words=np.zeros(2 * len(forest.words) + 1, np.int64),
     )
     Call(_write_steps, planning, routes, is_long=True)()
@@ -153,8 +151,8 @@ def _write_steps(_: int, __: int, planning: _Planning, routes: Routes) -> None:
             first_word = forest.first_word[node]
             n_words = forest.first_word[node + 1] - first_word
             if n_words:
-                span, step.cut = routes.spans[node], LOWEST_KEY
-                span.first, span.n_words = next_word, n_words
+                step.cut = LOWEST_KEY + (n_words << 32) + next_word
+                step.offset += HAS_SET
                 for i in range(n_words):
                     routes.words[next_word + i] = forest.words[first_word + i]
                 next_word += n_words + 1

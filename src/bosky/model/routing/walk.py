@@ -6,7 +6,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bosky.model.routing.routes import STEP, Routes
+from bosky.model.routing.routes import HAS_SET, LOWEST_KEY, STEP, Routes
 from bosky.model.routing.sweep import GROUP_ROWS
 from bosky.runtime.compiler import kernel
 from bosky.runtime.intrinsics import prefetch, signed
@@ -101,8 +101,6 @@ def _walk_to_leaves(
             node = nodes[walker]
             child = _step(routes, keys, node, place, has_sets)
             prefetch(routes.steps, child)
-            if has_sets:
-                prefetch(routes.spans, child)
             nodes[walker] = child
             walking[n_kept] = packed
             n_kept += child != node
@@ -112,10 +110,11 @@ def _walk_to_leaves(
 @kernel
 def _step(routes: Routes, keys: Integers, node: int, place: int, has_sets: bool) -> int:
     step = routes.steps[node]
-    key = keys[signed(step.offset) + place]
+    has_set = signed(step.offset) & HAS_SET if has_sets else 0
+    key = keys[signed(step.offset) - has_set + place]
     child: int = signed(step.left) + (key > step.cut)
-    if has_sets:
-        span = routes.spans[node]
-        word = minimum(np.uint64(key) >> np.uint64(6), np.uint64(span.n_words))
-        child -= routes.words[signed(span.first) + signed(word)] >> (key & 63) & 1
+    if has_sets:  # A node without one finds no words, at the first zero.
+        span = (step.cut - LOWEST_KEY) & -has_set
+        word = minimum(np.uint64(key) >> np.uint64(6), np.uint64(span >> 32))
+        child -= routes.words[(span & (2**32 - 1)) + signed(word)] >> (key & 63) & 1
     return child
