@@ -140,3 +140,13 @@ def test_many_levels_can_matter_only_together_with_another_column(learner):
     y = np.where(codes % 2, 1, -1) * np.sign(x)
     found = learner.fit(frame[:2000], y[:2000]).predict(frame[2000:])
     assert np.abs(found - y[2000:]).mean() < 0.2
+
+
+@on("hist", "scan")
+@pytest.mark.parametrize(
+    "column", [CITIES, pd.date_range("2024", periods=240)], ids=["text", "dates"]
+)
+def test_a_column_that_was_empty_in_training_may_be_filled_later(learner, column):
+    filled = FRAME.assign(late=column)
+    empty = filled.assign(late=filled["late"].mask(Y == Y))
+    assert_array_equal(learner.fit(empty, Y).predict(filled), learner.predict(empty))

@@ -57,7 +57,7 @@ LOSSES = {
     "GradientBoostingRegressor": {"loss": ["absolute_error", "huber"]},
 }
 # What a table can be too small or too plain for.
-REFUSALS = "no better than chance|worse than random|too few|at least \\d+ rows"
+REFUSALS = "no better than chance|worse than random|too few|cannot hold out|at least \\d+ rows"
 
 
 class Case(NamedTuple):

@@ -71,20 +71,22 @@ class ColumnSpool:
         self._cells, self._n_rows = ArraySpool(folder), 0
         self._is_absent: ArraySpool | None = None  # For the types that have no NaN.
         self._like: Values | None = None  # Of the first batch with a value, but without its rows.
+        self._empty = Values(Kind.NUMBER, np.empty(0))  # Of the last batch without one.
         self._code_of: dict[Level, int] = {}
         self._levels: list[Array] = []
 
     def append(self, values: Values) -> None:
         if self._like is None or _describe(values) != _describe(self._like):
+            like = Values(values.kind, values.array[:0].copy(), None, values.declared)
             if not len(values.present()):
-                self._n_rows += values.n_rows
+                self._empty, self._n_rows = like, self._n_rows + values.n_rows
                 return
             if self._like is not None:
                 raise TypeError(
                     f"Cannot read {self._subject}: it holds {_describe(values)} in one batch, but "
                     f"{_describe(self._like)} in an earlier one."
                 )
-            self._like = Values(values.kind, values.array[:0].copy(), None, values.declared)
+            self._like = like
         self._pad(self._like)
         if _has_levels(values):
             self._cells.append(self._recode(values))
@@ -94,7 +96,7 @@ class ColumnSpool:
 
     def finish(self) -> Values:
         if self._like is None:
-            return Values(Kind.NUMBER, np.broadcast_to(np.float32(np.nan), self._n_rows))
+            self._like, self._levels = self._empty, [self._empty.array]
         self._pad(self._like)
         cells = self._cells.finish()
         if _has_levels(self._like):
