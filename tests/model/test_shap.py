@@ -312,5 +312,5 @@ def test_rows_that_share_a_vector_with_their_points_are_explained_as_in_a_batch(
     rows = random_rows(0, 40)
     for explain in model.shap_values, model.shap_interaction_values:
         expected = explain(rows)
-        for n_rows in range(1, 10):
+        for n_rows in range(1, 18):
             assert_allclose(explain(rows[-n_rows:]), expected[-n_rows:], rtol=1e-9, atol=1e-11)

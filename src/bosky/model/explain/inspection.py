@@ -14,7 +14,7 @@ from bosky.data.rows import plain_dtypes
 from bosky.data.table import Table, read_table
 from bosky.data.targets import read_margins, read_weights
 from bosky.model.explain.cells import count_missing
-from bosky.model.explain.shapley import FEW_ROWS, Explainer
+from bosky.model.explain.shapley import Explainer
 from bosky.model.explain.sources import sum_over_splits
 from bosky.model.gaps import Gaps
 from bosky.model.links import LINKS, Floats
@@ -120,9 +120,10 @@ class Inspection:
 def find_shap(model: Parts, X: Any, base_margin: Any, n_jobs: int | None) -> Floats:
     """Making a table of a few rows would take as long as explaining them, so an array is spared."""
     aids = _find_aids(model)
+    explainer = aids.find_explainer(model)
     is_plain = type(X) is np.ndarray and X.dtype in aids.dtypes and base_margin is None
-    if not (is_plain and X.shape[1:] == (len(model.schema),) and 0 < len(X) <= FEW_ROWS):
+    if not (is_plain and X.shape[1:] == (len(model.schema),) and explainer.are_few(len(X))):
         return Inspection.read(model, X, base_margin, n_jobs=n_jobs).find_shap()
     if np.count_nonzero(is_missing := X != X):
         aids.gaps.warn(is_missing[:, aids.columns].sum(axis=0), len(X))
-    return aids.find_explainer(model).find_values(X, model.base_margin, False, n_jobs)
+    return explainer.find_values(X, model.base_margin, False, n_jobs)

@@ -31,7 +31,7 @@ _BLOCK_VECTORS = 7  # An odd number of cache lines, so that blocks do not compet
 _MAX_SCRATCH = 2**21  # Numbers for each thread, unless one vector of rows needs more.
 _TASK_WORK = 2**21  # Splits times points in one task, which Ctrl-C has to wait for.
 _THREAD_WORK = 2**16  # Splits times points times vectors of rows that repay starting a thread.
-FEW_ROWS = LANES
+_PACKED_ROWS, _FEW_ROWS = LANES // 2, 2 * LANES  # The first leave lanes free for more points.
 
 
 class _Bench(NamedTuple):
@@ -64,12 +64,18 @@ class Explainer:
         self._stretches = list(itertools.pairwise([0, *cuts.tolist(), model.n_trees]))
         self._idle: defaultdict[tuple[int, bool], list[_Bench]] = defaultdict(list)
 
+    def are_few(self, n_rows: int, has_pairs: bool = False) -> bool:
+        """Whether so many rows take a bench, which keeps its memory and has one thread."""
+        n_numbers = n_rows * len(self._survey.expected) * (self._n_columns + 1) ** (1 + has_pairs)
+        is_quick = n_rows <= _FEW_ROWS and -(-n_rows // LANES) * self._work < 2 * _THREAD_WORK
+        return (is_quick or n_rows <= _PACKED_ROWS) and 0 < n_numbers * LANES <= _MAX_SCRATCH
+
     def find_values(
         self, rows: Table | Floats, start: Floats, has_pairs: bool, n_jobs: int | None
     ) -> Floats:
         """(rows, outputs, columns + 1), with that last axis twice for pairs.
 
-        A few `rows` may come as their cells. `start` is the margin before any tree.
+        If `rows` are few, they may come as their cells. `start` is the margin before any tree.
         """
         width, expected = self._n_columns + 1, self._survey.expected
         n_rows = rows.n_rows if isinstance(rows, Table) else len(rows)
@@ -81,7 +87,7 @@ class Explainer:
             n_threads = min(n_threads, n_vectors * len(expected), count_threads(n_jobs))
         if not isinstance(rows, Table):
             result = self._explain_few(rows, shape, has_pairs)
-        elif n_rows <= FEW_ROWS and math.prod(shape) * LANES <= _MAX_SCRATCH:
+        elif self.are_few(n_rows, has_pairs):
             result = self._explain_few(read_matrix(rows), shape, has_pairs)
         else:
             result = np.zeros(shape)
@@ -118,10 +124,11 @@ class Explainer:
         n_rows, n_columns = len(result), self._n_columns
         rows, layout = np.zeros((n_rows, n_columns)), Layout(n_rows, n_columns)
         layout.place_matrix(np.arange(n_columns), rows, math.nan)
-        n_abreast = 2 ** (n_rows - 1).bit_length()
+        n_abreast = min(2 ** (n_rows - 1).bit_length(), LANES)
+        n_lanes = -(-n_rows // LANES) * LANES
         calls = [
             Call(sweep_block, layout.cells, *records, is_long=True)
-            for records in self._prepare(result, has_pairs, n_abreast, 1, LANES)
+            for records in self._prepare(result, has_pairs, n_abreast, 1, n_lanes)
         ]
         return _Bench(rows, result, calls)
 
