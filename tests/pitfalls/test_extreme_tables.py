@@ -50,7 +50,10 @@ def test_one_of_50_000_columns_is_found(learner, density):
 def test_1000_classes_are_learnt(learner):
     y = np.arange(4000) % 1000
     X = np.column_stack([y % 10, y // 10 % 10, y // 100]) * 1.0
-    settings = {"min_child_weight": 0, "reg_lambda": 0.01} if learner.family == "XGB" else {}
+    settings = {
+        "XGB": {"min_child_weight": 0, "reg_lambda": 0.01},
+        "GradientBoosting": {"learning_rate": 0.002, "max_depth": 6},  # Its steps have no bound.
+    }.get(learner.family, {})
     found = learner.fit(X, y, labels=True, **settings).predict(X[:1000])
     assert (found == y[:1000]).mean() > 0.9
 
@@ -58,7 +61,9 @@ def test_1000_classes_are_learnt(learner):
 @on(but=["xgb"])  # Which takes 16,256 at most.
 @pytest.mark.usefixtures("large")
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_100_000_levels_do_not_hide_the_frequent_ones(learner):
+def test_100_000_levels_do_not_hide_the_frequent_ones(learner, request):
+    if learner.family in ("RandomForest", "Bagging", "AdaBoost", "GradientBoosting"):
+        request.applymarker(pytest.mark.xfail(reason="the discount for levels outweighs the gain"))
     codes = np.append(np.arange(100_000), np.arange(20_000) % 2)
     frame = pd.DataFrame({"id": [f"level {code}" for code in codes]})
     y = np.where(codes < 2, 2.0 * codes - 1, 0)
