@@ -11,7 +11,6 @@ from benchmarks.datasets import GeneratedTable, RealTable, list_real_tables
 from benchmarks.options import Options
 
 N_TREES = 100
-TRAINING_ROWS = 20_000
 LEVELS = (4, 8, 10, 20, 30, 50, 100, 200)  # Of the first columns, where there are categories.
 SPARSE_COLUMNS, ENTRIES_PER_ROW = 100_000, 30
 
@@ -23,6 +22,7 @@ class Case:
     has_missing: bool = False
     has_categories: bool = False
     batch_sizes: tuple[int, ...] = (10, 100, 1000, 20_000)  # 1 stands for `predict_one`.
+    training_rows: int = 20_000  # Fewer where the peers would take long to grow the trees.
 
     def draw(self, n_rows: int, seed: int) -> tuple[Any, np.ndarray]:
         if self.container == "sparse":
@@ -59,12 +59,12 @@ CASES = {
     "depth-3": Case(3),
     "depth-6": Case(6, batch_sizes=(1, 10, 100, 1000, 20_000)),
     "depth-8": Case(8),
-    "depth-12": Case(12),
+    "depth-12": Case(12, training_rows=8_000),
     "missing": Case(6, has_missing=True),
     "categories": Case(6, has_missing=True, has_categories=True),
     "frame": Case(6, "frame"),
     "text-frame": Case(6, "frame", True, True, (1, 10, 100, 1000, 20_000)),
-    "sparse": Case(8, "sparse", batch_sizes=(10, 1000, 20_000)),
+    "sparse": Case(8, "sparse", batch_sizes=(10, 1000, 20_000), training_rows=5_000),
 }
 
 

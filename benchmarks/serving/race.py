@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.datasets import RealTable
 from benchmarks.isolation import run_in_child
 from benchmarks.options import Options
-from benchmarks.serving.cases import TRAINING_ROWS, Case
+from benchmarks.serving.cases import Case
 from benchmarks.serving.coverage import measure_coverage
 from benchmarks.serving.libraries import TRAINERS, Entrant, export_to_onnx, to_numbers
 
@@ -34,7 +34,8 @@ def measure(name: str, case: Case | RealTable, options: Options) -> Iterator[dic
 
 
 def _race(case: Case, options: Options) -> list[dict]:
-    (X, y), (X_new, _) = case.draw(TRAINING_ROWS, seed=1), case.draw(max(case.batch_sizes), seed=2)
+    X, y = case.draw(case.training_rows, seed=1)
+    X_new, _ = case.draw(max(case.batch_sizes), seed=2)
     with TemporaryDirectory() as folder:
         trainers = {name: train for name, train in TRAINERS.items() if name in options.libraries}
         found = {name: train(case, X, y, Path(folder)) for name, train in trainers.items()}
