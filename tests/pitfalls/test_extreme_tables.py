@@ -61,10 +61,18 @@ def test_1000_classes_are_learnt(learner):
 @on(but=["xgb"])  # Which takes 16,256 at most.
 @pytest.mark.usefixtures("large")
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_100_000_levels_do_not_hide_the_frequent_ones(learner, request):
-    if learner.family in ("RandomForest", "Bagging", "AdaBoost", "GradientBoosting"):
-        request.applymarker(pytest.mark.xfail(reason="the discount for levels outweighs the gain"))
+def test_100_000_levels_do_not_hide_the_frequent_ones(learner):
     codes = np.append(np.arange(100_000), np.arange(20_000) % 2)
     frame = pd.DataFrame({"id": [f"level {code}" for code in codes]})
     y = np.where(codes < 2, 2.0 * codes - 1, 0)
     assert_allclose(learner.fit(frame, y).predict(frame[:3]), y[:3], atol=0.1)
+
+
+@on("forest", "bagging", "adaboost", "gbdt")
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_levels_of_one_row_do_not_hide_the_frequent_ones(learner):
+    codes = np.append(np.arange(3000), np.arange(600) % 2)
+    frame = pd.DataFrame({"id": [f"level {code}" for code in codes]})
+    y = np.where(codes < 2, 2.0 * codes - 1, 0)
+    noisy = y + np.random.default_rng(0).normal(size=len(y)) / 10
+    assert_allclose(learner.fit(frame, noisy).predict(frame[:3]), y[:3], atol=0.2)

@@ -27,6 +27,7 @@ from bosky.runtime.compiler import kernel
 # there are at most this many, or no more than the node has rows.
 MAX_SETS = 128
 FREE_LEVELS = 8  # So few gain about as much by chance as a numeric column does.
+MIN_POOLED_LEVELS = 100
 
 
 @kernel
@@ -43,6 +44,7 @@ def find_subset(
     """Make it the node's split, if it beats the one that the node has. The levels are summed."""
     n_slots, gain_before, discount = len(targets.total) - FIRST_SLOT, node.gain, 0.0
     if discounts_levels:  # By chance, each level explains about one row's share of the loss.
+        n_levels = _pool_lone_levels(work, n_levels)
         discount = max(n_levels - FREE_LEVELS, 0) * node.loss / (node.stop - node.start)
     needed = gain_before + discount
     if n_levels > FREE_LEVELS and _gain_of_all_levels(targets, work, n_levels) < needed:
@@ -59,6 +61,36 @@ def find_subset(
         _write_set(ranks, targets, tree, work, node, column, n_levels)
     else:
         node.gain = gain_before
+
+
+@kernel
+def _pool_lone_levels(work: Work, n_levels: int) -> int:
+    """If most levels have one row each, they join the missing values. Count those that are left.
+
+    They teach nothing, and their discount would hide what the frequent levels have to say.
+    """
+    sums, ranks, n_lone = work.level_sums, work.level_ranks, 0
+    for level in range(n_levels if n_levels >= MIN_POOLED_LEVELS else 0):
+        n_lone += sums[level, COUNT] == 1
+    if n_lone < max(MIN_POOLED_LEVELS, n_levels // 2):
+        return n_levels
+    pool, n_kept = work.sides[0], 0
+    clear(pool)
+    for level in range(n_levels):
+        if sums[level, COUNT] == 1 or ranks[level] == MISSING_RANK:
+            add(pool, sums[level], 1.0)
+        else:
+            _set_level(work, n_kept, ranks[level], sums[level])
+            n_kept += 1
+    _set_level(work, n_kept, MISSING_RANK, pool)
+    return n_kept + 1
+
+
+@kernel
+def _set_level(work: Work, level: int, rank: int, sums: NDArray[np.float64]) -> None:
+    work.level_ranks[level] = rank
+    for i in range(len(sums)):
+        work.level_sums[level, i] = sums[i]
 
 
 @kernel
