@@ -83,7 +83,7 @@ def test_a_whole_run_on_a_table_that_one_peer_cannot_take(tmp_path):
 
 
 def test_the_matrix_measures_every_job_of_a_case(tmp_path):
-    options = "--cases matrix/500/frame/hist/logistic --threads 1 --repeats 1"
+    options = "--cases matrix/500/array/hist/squared --threads 1 --repeats 1"
     command = [sys.executable, "-m", "benchmarks", *options.split(), "--json", tmp_path / "a.json"]
     command += ["--libraries", "bosky", "xgboost"]
     report = subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True)
@@ -91,5 +91,5 @@ def test_the_matrix_measures_every_job_of_a_case(tmp_path):
     jobs = ["fit", "predict", "one_row", "shap", "cv", "save", "load"]
     assert [record.get("job") for record in records] == jobs
     ours, theirs = (records[0]["results"][library]["loss"] for library in ("bosky", "xgboost"))
-    assert ours == pytest.approx(theirs, rel=0.2)
+    assert ours == pytest.approx(theirs, rel=0.05)
     assert "7 cells" in report
