@@ -21,7 +21,7 @@ class Updates(NamedTuple):
 
 @task
 def _update(_, __, updates):
-    bins, pairs, cells = updates
+    bins, pairs, cells = updates.bins, updates.pairs, updates.cells
     for _ in range(PASSES):
         for row in range(ROWS):
             pair = pairs[row]
