@@ -7,9 +7,9 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from bosky.runtime.intrinsics import item_pointer
-from bosky.runtime.lanes import has_avx512, lane_list
+from bosky.runtime.lanes import has_avx512
 from bosky.runtime.memory import CACHE_LINE
-from bosky.runtime.vectors import LANES, VectorType
+from bosky.runtime.vectors import LANES, VectorType, lane_list
 
 _INT32 = ir.IntType(32)
 

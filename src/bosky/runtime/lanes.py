@@ -7,19 +7,13 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from bosky.runtime.intrinsics import item_pointer
-from bosky.runtime.vectors import LANES, VectorType
+from bosky.runtime.vectors import LANES, VectorType, halve, lane_list
 
 _INT32, _INT64 = ir.IntType(32), ir.IntType(64)
 
 
 def has_avx512(context: Any) -> bool:
     return "+avx512vl" in context.codegen().magic_tuple()[2]
-
-
-def lane_list(start: int, stop: int, step: int = 1) -> Any:
-    """The lanes for a shuffle to take."""
-    lanes = list(range(start, stop, step))
-    return ir.VectorType(_INT32, len(lanes))(lanes)
 
 
 def low_bits(builder: Any, count: Any) -> Any:
@@ -111,11 +105,9 @@ def largest_of(typing: Any, vector: Any) -> Any:
     """The largest of a vector of floats, none of which is NaN."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        rest, width = arguments[0], LANES
-        while width := width // 2:
-            halves = [
-                builder.shuffle_vector(rest, rest, lane_list(i, i + width)) for i in (0, width)
-            ]
+        rest = arguments[0]
+        while rest.type.count > 1:
+            halves = halve(builder, rest)
             rest = builder.select(builder.fcmp_ordered(">", *halves), *halves)
         return builder.extract_element(rest, _INT32(0))
 

@@ -107,7 +107,7 @@ def join(typing: Any, first: Any, second: Any) -> Any:
     """Two vectors as one of twice the length."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.shuffle_vector(*arguments, _lanes(0, 2 * first.lanes))
+        return builder.shuffle_vector(*arguments, lane_list(0, 2 * first.lanes))
 
     return VectorType(first.dtype, 2 * first.lanes)(first, first), lower
 
@@ -118,7 +118,7 @@ def halves_of(typing: Any, vector: Any) -> Any:
     result = types.UniTuple(VectorType(vector.dtype, vector.lanes // 2), 2)
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return context.make_tuple(builder, result, _halves(builder, arguments[0]))
+        return context.make_tuple(builder, result, halve(builder, arguments[0]))
 
     return result(vector), lower
 
@@ -130,7 +130,7 @@ def words_of(typing: Any, vector: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         words = builder.bitcast(arguments[0], ir.VectorType(_INT32, 2 * vector.lanes))
-        picks = (_lanes(first, 2 * vector.lanes, 2) for first in (1, 0))
+        picks = (lane_list(first, 2 * vector.lanes, 2) for first in (1, 0))
         parts = [builder.shuffle_vector(words, words, lanes) for lanes in picks]
         return context.make_tuple(builder, result, parts)
 
@@ -178,7 +178,7 @@ def total_of(typing: Any, vector: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         sums = arguments[0]
         while sums.type.count > 1:
-            sums = builder.fadd(*_halves(builder, sums))
+            sums = builder.fadd(*halve(builder, sums))
         return builder.extract_element(sums, _INT32(0))
 
     return vector.dtype(vector), lower
@@ -261,14 +261,15 @@ def rint(typing: Any, number: Any) -> Any:
     return number(number), lower
 
 
-def _lanes(start: int, stop: int, step: int = 1) -> Any:
+def lane_list(start: int, stop: int, step: int = 1) -> Any:
+    """The lanes for a shuffle to take."""
     lanes = list(range(start, stop, step))
     return ir.VectorType(_INT32, len(lanes))(lanes)
 
 
-def _halves(builder: Any, vector: Any) -> list[Any]:
+def halve(builder: Any, vector: Any) -> list[Any]:
     size = vector.type.count // 2
-    return [builder.shuffle_vector(vector, vector, _lanes(i, i + size)) for i in (0, size)]
+    return [builder.shuffle_vector(vector, vector, lane_list(i, i + size)) for i in (0, size)]
 
 
 def _extreme(symbol: str, result: Any, *operands: Any) -> Any:

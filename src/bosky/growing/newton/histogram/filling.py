@@ -10,6 +10,7 @@ from bosky.growing.newton.histogram.layout import TILE_BYTES
 from bosky.growing.newton.rows import PREFETCH_ROWS
 from bosky.runtime.compiler import kernel
 from bosky.runtime.intrinsics import copy_bytes, prefetch, signed
+from bosky.runtime.lanes import lowest_bit
 from bosky.runtime.vectors import LANES
 
 ALL_LANES = 2**LANES - 1
@@ -82,8 +83,5 @@ def _add(cells: Cells, row_bytes: Bytes, first: int, lane: int, pair: int) -> No
 
 @kernel
 def _take_lowest(lanes: int) -> tuple[int, int]:
-    """The lowest lane, or LANES if there is none; and the others."""
-    lane = 0
-    while lane < LANES and not lanes >> lane & 1:
-        lane += 1
-    return lane, lanes & lanes - 1
+    """The lowest lane, or a number past them all if there is none; and the others."""
+    return lowest_bit(lanes), lanes & lanes - 1
